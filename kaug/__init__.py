@@ -1,0 +1,38 @@
+"""Word embeddings that know more than co-occurrence.
+
+Names load on first use, so that `import kaug` costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from kaug.corpus.store import Corpus
+    from kaug.errors import KaugError
+    from kaug.evaluation.suite import evaluate
+    from kaug.model.model import Model, load
+    from kaug.workflow.prepare import prepare
+    from kaug.workflow.train import train
+
+__version__ = "0.1.0"
+__all__ = ["Corpus", "KaugError", "Model", "evaluate", "load", "prepare", "train"]
+
+_HOMES = {
+    "Corpus": "corpus.store",
+    "KaugError": "errors",
+    "Model": "model.model",
+    "evaluate": "evaluation.suite",
+    "load": "model.model",
+    "prepare": "workflow.prepare",
+    "train": "workflow.train",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'kaug' has no attribute {name!r}")
+    return getattr(import_module(f"kaug.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from kaug.cli import main
+
+main()

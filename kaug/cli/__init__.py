@@ -1,0 +1,63 @@
+"""The command line: arguments, printing and exit codes. Commands import what they need, so that help is quick."""
+
+import os
+import signal
+import sys
+from types import FrameType
+from typing import Annotated
+
+import typer
+
+from kaug import __version__
+from kaug.cli import making, using
+from kaug.errors import KaugError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for _command in (making.demo, making.prepare, making.train, using.evaluate, using.query, using.export):
+    app.command()(_command)
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(f"kaug {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_version, is_eager=True)] = False,
+) -> None:
+    """Word embeddings that know more than co-occurrence."""
+
+
+class _Stopped(BaseException):
+    """A signal. It unwinds as Ctrl-C does, so that stages keep what they have."""
+
+
+def _stop(number: int, _: FrameType | None) -> None:
+    for each in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(each, signal.SIG_DFL)  # a second signal ends the process at once
+    raise _Stopped(number)
+
+
+def main() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _stop)
+    try:
+        app(prog_name="kaug")
+    except _Stopped as stopped:
+        print("Stopped. Run the same command again to resume.", file=sys.stderr)
+        sys.exit(128 + stopped.args[0])
+    except KaugError as error:
+        sys.exit(f"Error: {error}")
+    except MemoryError as error:
+        sys.exit(f"Error: out of memory ({error}). Ask for more, or lower --dim or raise --min-count.")
+    except OSError as error:
+        place = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
+        sys.exit(f"Error: {place}{error.strerror or error}")

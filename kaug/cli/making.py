@@ -1,0 +1,102 @@
+"""Commands that make corpora and models."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import kaug
+from kaug.cli import printing
+from kaug.cli.printing import Json
+
+Pretokenized = Annotated[
+    bool, Option("--pretokenized", help="The text has a sentence a line, split on white space and kept as written.")
+]
+TextField = Annotated[str, Option(metavar="NAME", help="The field of JSON Lines records that holds the text.")]
+Wrapped = Annotated[
+    bool | None,
+    Option("--wrapped/--no-wrapped", help="Whether sentences run on over line ends.  [default: judged for each text]"),
+]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="For text that is neither Unicode nor Windows-1252.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result of kaug's at the output.")]
+
+
+def demo(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path("kaug-demo")) -> None:
+    """Train with and without synonyms on the bundled books, and write DIR/report.html."""
+    from kaug.workflow.demo import run
+
+    result = run(folder)
+    printing.table(
+        ["Spearman", *result.tests],
+        [[arm.title, *(printing.figure(arm.scores[test]["spearman"]) for test in result.tests)] for arm in result.arms],
+    )
+    print(f"Report: {result.report}")
+
+
+def prepare(
+    sources: Annotated[list[str], Argument(metavar="SOURCE...", help="Files, folders, globs or archives of text.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="CORPUS", help="The corpus to write.")],
+    pretokenized: Pretokenized = False,
+    text_field: TextField = "text",
+    wrapped: Wrapped = None,
+    encoding: Encoding = None,
+    workers: Annotated[int | None, Option(help="[default: the cores that this job was given]")] = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Turn text into a corpus of sentences, to train on many times."""
+    summary = kaug.prepare(
+        sources,
+        output,
+        pretokenized=pretokenized,
+        text_field=text_field,
+        wrapped=wrapped,
+        encoding=encoding,
+        workers=workers,
+        overwrite=overwrite,
+    ).summary
+    if json:
+        printing.as_json(summary)
+    else:
+        print("{}: {documents:,} documents, {sentences:,} sentences, {words:,} words".format(output, **summary))
+
+
+def train(
+    source: Annotated[list[str], Argument(metavar="SOURCE...", help="What `prepare` reads, or a corpus that it made.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model to write.")],
+    objective: Annotated[str | None, Option(metavar="NAME", help="skipgram or cbow.  [default: skipgram]")] = None,
+    preset: Annotated[str | None, Option(metavar="NAME", help="knowledge-paper. Other options override it.")] = None,
+    dim: Annotated[int | None, Option(help="Length of a vector.  [default: 300, or that of --init]")] = None,
+    window: Annotated[int | None, Option(help="Farthest neighbour on each side.  [default: 5]")] = None,
+    negative: Annotated[int | None, Option(help="Noise words for each prediction.  [default: 5]")] = None,
+    min_count: Annotated[int | None, Option(help="Rarer words are left out.  [default: 5]")] = None,
+    sample: Annotated[float | None, Option(help="Subsampling threshold; 0 for none.  [default: 0.001]")] = None,
+    epochs: Annotated[int | None, Option(help="Passes over the corpus.  [default: 5]")] = None,
+    lr: Annotated[float | None, Option(help="First learning rate.  [default: 0.025; 0.05 for cbow]")] = None,
+    schedule: Annotated[str | None, Option(metavar="NAME", help="linear or constant.  [default: linear]")] = None,
+    noise_power: Annotated[float | None, Option(help="Noise is drawn by count to this power.  [default: 0.75]")] = None,
+    seed: Annotated[int | None, Option(help="With one thread, it reproduces a model exactly.  [default: 1]")] = None,
+    threads: Annotated[int | None, Option(help="[default: the cores that this job was given]")] = None,
+    synonym_ratio: Annotated[float | None, Option(help="Share of all pairs that synonyms add.  [default: 0]")] = None,
+    lexicon: Annotated[str, Option(metavar="wordnet|FILE", help="Where synonyms come from.")] = "wordnet",
+    hold_out: Annotated[
+        list[str] | None, Option(metavar="PAIRS", help="A test whose pairs are kept out of the lexicon. Repeatable.")
+    ] = None,
+    init: Annotated[Path | None, Option(metavar="VECTORS", help="Pretrained vectors to start from.")] = None,
+    checkpoint_every: Annotated[float, Option(metavar="SECONDS", help="Time between checkpoints.")] = 600,
+    pretokenized: Pretokenized = False,
+    text_field: TextField = "text",
+    wrapped: Wrapped = None,
+    encoding: Encoding = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Train word vectors. The same command again resumes an unfinished run."""
+    options = {name: value for name, value in locals().items() if name != "json" and value is not None}
+    model = kaug.train(**options)
+    summary = model.meta["summary"]
+    if json:
+        printing.as_json(summary)
+    else:
+        ratio = f", synonym ratio {summary['synonym_ratio']:.3f}" if summary["synonym_ratio"] else ""
+        print(f"{output}: {len(model):,} words by {model.vector_size}, loss {printing.figure(summary['loss'][-1])}{ratio}")

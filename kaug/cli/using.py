@@ -1,0 +1,70 @@
+"""Commands that read a model."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import kaug
+from kaug.cli import printing
+from kaug.cli.printing import Json, figure
+
+ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A kaug model, or a word2vec, GloVe or .vec file.")]
+
+
+def evaluate(
+    model: ModelPath,
+    pairs: Annotated[
+        list[str] | None, Option(metavar="NAME|FILE", help="simlex999, wordsim353 or a file of rated pairs. Repeatable.")
+    ] = None,
+    analogies: Annotated[list[str] | None, Option(metavar="FILE", help="Lines of four words. Repeatable.")] = None,
+    json: Json = False,
+) -> None:
+    """Score a model on word pairs and analogies; by default on the two bundled sets of pairs."""
+    results = kaug.evaluate(model, pairs or (), analogies or ())
+    if json:
+        printing.as_json(results)
+        return
+    rows = []
+    for name, result in results.items():
+        sections = {f"  {section}": scores for section, scores in result.get("sections", {}).items()}
+        for title, scores in ({name: result} | sections).items():
+            measure = "spearman" if "spearman" in scores else "accuracy"
+            bounds, used = printing.interval(scores.get("interval")), f"{scores['used']:,} of {scores['total']:,}"
+            rows.append([title, measure, figure(scores[measure]), bounds, used])
+    printing.table(["set", "measure", "score", "95% interval", "used"], rows)
+
+
+def query(
+    model: ModelPath,
+    item: Annotated[str, Argument(metavar="ITEM")],
+    match: Annotated[str | None, Option(metavar="REGEX", help="Only items in which this is found.")] = None,
+    min_count: Annotated[int, Option(min=0, help="Only items that occur this often.")] = 0,
+    top: Annotated[int, Option(min=1, help="How many to list.")] = 10,
+    json: Json = False,
+) -> None:
+    """List an item's nearest neighbours."""
+    vectors = kaug.load(model)
+    row = vectors.find(item)
+    found = vectors.most_similar(item if row is None else row, topn=top, match=match, min_count=min_count)
+    rows = [(key, similarity, vectors.get_vecattr(key, "count")) for key, similarity in found]
+    header = ["item", "similarity", "count"]
+    if json:
+        printing.as_json([dict(zip(header, each, strict=True)) for each in rows])
+    else:
+        printing.table(header, [[key, f"{near:.4f}", "?" if n is None else f"{n:,}"] for key, near, n in rows])
+
+
+def export(
+    source: Annotated[Path, Argument(metavar="MODEL|CORPUS")],
+    file: Annotated[Path, Argument(metavar="FILE", help=".bin, .vec or .txt, perhaps with .gz, .bz2, .xz or .zst.")],
+    header: Annotated[bool, Option(help="Without the header line, a text file is in GloVe's format.")] = True,
+) -> None:
+    """Write a model in word2vec's formats, or a corpus as a sentence a line."""
+    from kaug import storage
+    from kaug.corpus.store import CORPUS
+
+    if storage.holds(source, CORPUS):
+        kaug.Corpus(source).export(file)
+    else:
+        kaug.load(source).export(file, header=header)

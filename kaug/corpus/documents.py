@@ -1,0 +1,86 @@
+"""The documents in a span of bytes, as text."""
+
+import html
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import orjson
+
+from kaug import files
+from kaug.corpus.plan import Dropped, Span
+from kaug.corpus.tokens import looks_wrapped
+from kaug.errors import KaugError
+
+LONGEST_RECORD = 1 << 30  # bytes
+
+_DOC_OPENS = re.compile(r"<doc id=[^\r\n]*>")
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How sources are read. All of it is part of the corpus's key."""
+
+    pretokenized: bool = False
+    text_field: str = "text"
+    wrapped: bool | None = None  # whether single line ends are spaces; by default judged for each text
+    encoding: str | None = None
+
+
+def _text(span: Span, encoding: str | None, dropped: Dropped) -> str:
+    if span.stop - span.start > LONGEST_RECORD:
+        raise KaugError(f"{span.name} has a JSON record of over 1 GiB. Split it into several.")
+    with Path(span.path).open("rb") as file:
+        file.seek(span.start)
+        data = file.read(span.stop - span.start)
+    if len(data) < span.stop - span.start:
+        raise KaugError(f"{span.name} shrank while it was read. Run the command again once it is complete.")
+    if encoding:
+        text = data.decode(encoding, "replace").removeprefix("\ufeff")
+        dropped.add(f"characters left out: not valid {encoding}", span.name, text.count("\ufffd"))
+        return text
+    text, found = files.decode(data)
+    if found != "utf_8":
+        dropped.add("texts not in UTF-8, read as Windows-1252 (see --encoding)", span.name)
+    return text
+
+
+def _records(text: str, name: str, field: str, dropped: Dropped) -> Iterator[str]:
+    fields: list[str] = []
+    found = False
+    for line in text.replace("\r", "\n").split("\n"):
+        if not line or line.isspace():
+            continue
+        try:
+            record = orjson.loads(line)
+        except orjson.JSONDecodeError:
+            dropped.add("lines skipped: not valid JSON", f"{name}: {line[:40]!r}")
+            continue
+        if isinstance(record, dict):
+            fields = fields or list(record)
+            key = field if field in record else next((key for key in record if key.lower() == field.lower()), field)
+            record = record.get(key)
+        if isinstance(record, str):
+            found = True
+            yield record
+        else:
+            dropped.add(f"records skipped: no text in the field {field!r}", f"{name}: {line[:40]!r}")
+    if fields and not found and field not in fields:
+        raise KaugError(f"{name} has no field {field!r}. Name the text with --text-field: {', '.join(fields[:20])}.")
+
+
+def read(span: Span, reading: Reading, dropped: Dropped) -> tuple[list[str], list[bool], int]:
+    """The span's texts, whether each one's lines are wrapped, and how many documents begin in the span."""
+    text = _text(span, reading.encoding, dropped)
+    if span.layout == "jsonl":
+        texts = list(_records(text, span.name, reading.text_field, dropped))
+        begun = len(texts)
+    elif span.layout == "wikiextractor":
+        text, begun = _DOC_OPENS.subn("\n", text)
+        return [html.unescape(text.replace("</doc>", "\n"))], [False], begun
+    else:
+        texts, begun = [text], int(span.start == span.origin)
+    if reading.wrapped is not None or reading.pretokenized:
+        return texts, [bool(reading.wrapped)] * len(texts), begun
+    return texts, [span.layout == "gutenberg" or looks_wrapped(text) for text in texts], begun

@@ -1,0 +1,130 @@
+"""Cutting the sources into parts of even size, one for each shard.
+
+The cuts depend on the sources alone, so any number of workers gives the same corpus.
+"""
+
+import mmap
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from kaug import files
+from kaug.corpus import gutenberg, sources
+
+PART_BYTES = 8 << 20
+_REACH = 1 << 20  # how far past a part's end a good cut is looked for
+
+Layout = Literal["plain", "gutenberg", "jsonl", "wikiextractor", "tagged"]
+
+_OPENING = rb"\A(?:\xef\xbb\xbf)?\s*"
+_UNREADABLE = {
+    "not text": rb"\x00|\A%PDF-",
+    "MediaWiki XML, which wikiextractor can turn into text": _OPENING + rb"(?:<\?xml[^>]*>\s*)?<mediawiki",
+    "HTML or XML": _OPENING + rb"(?i:<\?xml|<!doctype|<html)",
+    "JSON, but not one record a line": _OPENING + rb'(?:\[\s*[{\["]|\{[ \t]*[\r\n]\s*")',
+    "CoNLL-U": _OPENING + rb"(?:#.*\n)*1(?:-\d)?(?:\t[^\t\n]+){9}\n",
+}
+_LAYOUTS: dict[Layout, bytes] = {
+    "jsonl": _OPENING + rb'\{\s*"',
+    "wikiextractor": _OPENING + rb"<doc [^>\n]*>",
+    "tagged": rb" \x04[^\s\x04]",
+}
+_LINE_CUT = re.compile(rb"\n|\r(?!\n)")
+# From best to worst: after a paragraph, a line, a sentence, a word with its tags, a character.
+_CUTS = [re.compile(cut) for cut in (rb"\n\r?\n", _LINE_CUT.pattern, rb"\. (?!\x04)", rb"\s(?!\x04)", rb"(?![\x80-\xbf])")]
+
+
+class Span(NamedTuple):
+    """Bytes of one source, in the file itself or in its unpacked copy."""
+
+    name: str
+    path: str
+    start: int
+    stop: int
+    layout: Layout
+    origin: int  # where the source, or the book, begins in `path`
+
+
+@dataclass
+class Dropped:
+    """What was left out or changed: an amount and the first place, for each reason."""
+
+    amounts: Counter[str] = field(default_factory=Counter)
+    first: dict[str, str] = field(default_factory=dict)
+
+    def add(self, reason: str, where: str, amount: int = 1) -> None:
+        if amount:
+            self.amounts[reason] += amount
+            self.first.setdefault(reason, where)
+
+    def extend(self, rows: Iterable[dict[str, Any]]) -> None:
+        for row in rows:
+            self.add(row["reason"], row["first"], row["amount"])
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [{"reason": key, "amount": amount, "first": self.first[key]} for key, amount in self.amounts.items()]
+
+
+def _cut(data: mmap.mmap, at: int, stop: int, layout: Layout) -> int:
+    if layout == "jsonl":  # a record is never cut
+        found = _LINE_CUT.search(data, at, stop)
+        return found.end() if found else stop
+    matches = (cut.search(data, at, min(stop, at + _REACH)) for cut in _CUTS)
+    return next((match.end() for match in matches if match), min(stop, at + _REACH))
+
+
+def _spans(data: mmap.mmap, name: str, path: Path, start: int, stop: int, dropped: Dropped) -> Iterator[Span]:
+    head = data[start : min(stop, start + 4096)]
+    for what, pattern in _UNREADABLE.items():
+        if re.search(pattern, head):
+            dropped.add(f"files skipped: {what}", name)
+            return
+    layout: Layout = next((layout for layout, pattern in _LAYOUTS.items() if re.search(pattern, head)), "plain")
+    if files.suffixes(name)[0] in {".jsonl", ".ndjson"}:
+        layout = "jsonl"
+    books = gutenberg.bodies(data, start, stop) if layout == "plain" else []
+    if books:
+        layout = "gutenberg"
+        dropped.add("bytes of Project Gutenberg licence left out", name, stop - start - sum(b - a for a, b in books))
+    for origin, end in books or [(start, stop)]:
+        at = origin
+        while at < end:
+            cut = _cut(data, at + PART_BYTES, end, layout) if end - at > PART_BYTES + _REACH else end
+            yield Span(name, str(path), at, cut, layout, origin)
+            at = cut
+
+
+def survey(paths: list[Path], spool: Path) -> tuple[list[Span], Dropped]:
+    """The spans of some files. Packed ones are unpacked into the file `spool`."""
+    spans: list[Span] = []
+    dropped = Dropped()
+    with spool.open("wb") as unpacked:
+        for path in paths:
+            if sources.is_packed(path):
+                holder, members = spool, sources.unpack(path, unpacked)
+                unpacked.flush()
+            else:
+                holder, members = path, [(str(path), 0, path.stat().st_size)]
+            for name, start, stop in members:
+                if start == stop:
+                    dropped.add("files skipped: empty", name)
+                    continue
+                with holder.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+                    spans.extend(_spans(data, name, holder, start, stop, dropped))
+    return spans, dropped
+
+
+def group(sizes: Iterable[int], target: int) -> list[slice]:
+    """Runs of neighbours whose sizes add up to about `target`, and to no more unless one is that large."""
+    runs: list[slice] = []
+    filled = 0
+    for index, size in enumerate(sizes):
+        if not runs or filled + size > target:
+            runs.append(slice(index, index))
+            filled = 0
+        runs[-1] = slice(runs[-1].start, index + 1)
+        filled += size
+    return runs

@@ -1,0 +1,1 @@
+"""Work spread over cores and machines. The only package that imports Dask."""

@@ -1,0 +1,104 @@
+"""Reading word pairs with people's ratings."""
+
+import math
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from kaug import files, folders, tables
+from kaug.errors import KaugError
+from kaug.progress import log
+
+BUNDLED = {"simlex999": "simlex999.txt", "wordsim353": "wordsim353.tsv"}
+
+_SHORT_NAMES = {"simlex": "simlex999", "wordsim": "wordsim353", "ws353": "wordsim353"}
+_SCORE = re.compile(r"simlex999|humanmean|score|sim|similarity|relatedness|rating|gold|mean")
+_WORD = re.compile(r"(word|w|term)[12ab]")
+
+
+class Pair(NamedTuple):
+    first: str
+    second: str
+    score: float
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def _number(cell: str) -> float | None:
+    try:
+        value = float(cell.replace(",", ".").replace("−", "-"))
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None  # `nan` and `infinity` are words
+
+
+def _rated(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell]
+    return len(filled) >= 3 and any(_number(cell) is not None for cell in [*filled[2:], filled[0]])
+
+
+def locate(name: files.PathLike) -> Path:
+    """A user's file, or the bundled set of that name."""
+    if Path(name).expanduser().is_file():
+        return Path(name).expanduser()
+    known = _SHORT_NAMES.get(_plain(str(name)), _plain(str(name)))
+    if known not in BUNDLED:
+        raise KaugError(f"{name} is neither a file nor a bundled set of pairs ({', '.join(BUNDLED)}).")
+    return folders.BUNDLE / BUNDLED[known]
+
+
+def _columns(header: list[str], body: list[tables.Row], path: Path) -> tuple[int, int, int]:
+    """The columns of the two words and of the score."""
+    numeric, textual = [], []
+    for column in range(max(len(row.cells) for row in body[:200])):
+        cells = [row.cells[column] for row in body[:200] if column < len(row.cells) and row.cells[column]]
+        if cells:
+            (numeric if 2 * sum(_number(cell) is not None for cell in cells) > len(cells) else textual).append(column)
+    names = [_plain(cell) for cell in header]
+    words = [column for column, name in enumerate(names) if _WORD.fullmatch(name)] or textual
+    if len(words) < 2 or not numeric:
+        raise KaugError(f"{path} needs two columns of words and one of scores. Head them word1, word2 and score.")
+    scores = [column for column in numeric if column > words[1]] or numeric
+    named = [column for column in numeric if column < len(names) and _SCORE.fullmatch(names[column])]
+    if len(named or scores) > 1:
+        if header:
+            raise KaugError(f"{path} has several columns of numbers ({', '.join(header)}). Head the right one `score`.")
+        log.warning("%s has several columns of numbers and no header; column %d is taken.", path, scores[0] + 1)
+    return words[0], words[1], (named or scores)[0]
+
+
+def _is_header(cells: list[str]) -> bool:
+    return sum(bool(_WORD.fullmatch(_plain(cell))) for cell in cells) >= 2
+
+
+def read(name: files.PathLike) -> list[Pair]:
+    """The pairs of a bundled set or a file. Titles, a header, comments and further columns are passed over."""
+    path = locate(name)
+    rows = tables.rows(path, _rated)
+    width = sorted(len(row.cells) for row in rows)[len(rows) // 2] if rows else 0
+    heads = [at for at, row in enumerate(rows[:20]) if _is_header(row.cells)]
+    rated = (at for at, row in enumerate(rows) if _rated(row.cells) and 2 * len(row.cells) > width)
+    start = heads[0] + 1 if heads else next(rated, len(rows))
+    if start == len(rows):
+        raise KaugError(f"{path} holds no rated pairs. Each line needs two words and a number.")
+    header = rows[start - 1].cells if start and len(rows[start - 1].cells) >= len(rows[start].cells) else []
+    first, second, score = _columns(header, rows[start:], path)
+    pairs = []
+    for line, cells in rows[start:]:
+        if cells == header:  # files joined end to end
+            continue
+        value = _number(cells[score]) if len(cells) > max(first, second, score) else None
+        if value is None or not cells[first] or not cells[second]:
+            raise KaugError(f"{path}, line {line}, is not two words and a number: {cells!r:.80}. Mend or remove it.")
+        pairs.append(Pair(cells[first], cells[second], value))
+    return pairs
+
+
+def read_words(name: files.PathLike) -> list[tuple[str, str]]:
+    """Only the words, which is all that a file of two columns has."""
+    rows = tables.rows(locate(name), lambda cells: len(cells) >= 2)
+    if rows and not any(_rated(row.cells) for row in rows):
+        return [(row.cells[0], row.cells[1]) for row in rows if len(row.cells) >= 2]
+    return [(pair.first, pair.second) for pair in read(name)]

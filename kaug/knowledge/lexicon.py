@@ -1,0 +1,56 @@
+"""What a source of synonyms is, and reading a user's own."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from kaug import files, tables
+from kaug.corpus.items import fold
+from kaug.errors import KaugError
+from kaug.progress import log
+
+ANY, NOUN, VERB, ADJECTIVE, ADVERB, OTHER = PARTS = range(6)
+LARGEST_GROUP = 1000
+
+_LABELS = {"NOUN": NOUN, "NN": NOUN, "NNS": NOUN, "VERB": VERB, "ADJ": ADJECTIVE, "ADV": ADVERB}
+_PENN = {"VB": VERB, "JJ": ADJECTIVE, "RB": ADVERB}
+
+Entry = tuple[int, str, list[str]]  # a part of speech, the form of the word that is listed, and its synonyms
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    entries: Callable[[str], Iterable[Entry]]  # takes and gives folded spellings
+    has_parts: bool
+    checksum: str
+
+
+def part(label: str) -> int:
+    """The part of speech that a Universal Dependencies or Penn Treebank label stands for."""
+    return _LABELS.get(label.upper()) or _PENN.get(label.upper()[:2], OTHER)
+
+
+def read(path: files.PathLike) -> Lexicon:
+    """A line is a group of synonyms. After `word:`, the others are that word's synonyms but not each other's."""
+    groups: dict[str, list[list[str]]] = defaultdict(list)
+    lone = []
+    for line, cells in tables.rows(path, lambda cells: sum(map(bool, cells)) >= 2):
+        head, colon, rest = cells[0].partition(":")
+        words = [fold(cell.strip()) for cell in (head, rest, *cells[1:]) if cell.strip()]
+        if len(words) > LARGEST_GROUP:
+            raise KaugError(f"{path}, line {line}, has over {LARGEST_GROUP:,} words. Give a group of synonyms a line.")
+        if len(words) < 2:
+            lone.append(line)
+        elif groups or not words[1].startswith("synonym"):  # else a header
+            groups[words[0]].append(words)
+            for word in words[1:]:
+                groups[word].append(words[:1] if colon else words)
+    if not groups:
+        raise KaugError(f"{path} holds no synonyms. Each line needs two or more words, as in: gem, jewel")
+    if lone:
+        log.warning("%s: %d lines hold a single entry and are left out; first on line %d", path, len(lone), lone[0])
+
+    def entries(word: str) -> Iterable[Entry]:
+        return ((ANY, word, group) for group in groups.get(word, ()))
+
+    return Lexicon(entries, False, files.checksum(files.existing(path)))

@@ -1,0 +1,1 @@
+"""Vectors with their keys: queries, the store, and other tools' formats."""

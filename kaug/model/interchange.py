@@ -1,0 +1,157 @@
+"""Other tools' vector files: word2vec text and binary, GloVe, and fastText's .vec."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import IO
+
+import numpy as np
+import orjson
+
+from kaug import files
+from kaug.errors import KaugError
+from kaug.model.contents import Contents, Vectors
+from kaug.progress import log
+
+LARGEST_DIMENSION = 65_536
+LONGEST_KEY = 65_536  # bytes
+
+_BLOCK = 4 << 20
+_HEADER = re.compile(rb"\s*(\d{1,18})[ \t]+(\d{1,18})[ \t]*(?:\r\n|\r|\n|\Z)")
+_NUMBER = rb"[-+]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf|infinity))"
+_TEXT_ROW = re.compile(rb"\s*\S+(?:[ \t]+%s)+[ \t]*(?:[\r\n]|\Z)" % _NUMBER)
+_CONTROL = re.compile(rb"[\x00-\x03\x05-\x08\x0e-\x1f]")
+_FOREIGN = {b"\x80": "a pickle, as gensim's save() writes", b"\xba\x16\x4f\x2f": "a fastText binary model"}
+
+Batch = tuple[list[bytes], bytes]  # keys, and their rows as little-endian float32
+
+
+def _blocks(head: bytes, file: IO[bytes]) -> Iterator[bytes]:
+    return chain([head], iter(lambda: file.read(_BLOCK), b""))
+
+
+def _binary(blocks: Iterator[bytes], dim: int, path: files.PathLike) -> Iterator[Batch]:
+    rest, size, done = b"", 4 * dim, 0
+    for block in blocks:
+        data, at, keys, rows = rest + block, 0, [], []
+        while 0 <= (space := data.find(b" ", at, at + LONGEST_KEY)) < len(data) - size:
+            keys.append(data[at:space].lstrip(b"\n"))  # some writers end each row with a line feed
+            at = space + 1 + size
+            rows.append(data[space + 1 : at])
+        rest, done = data[at:], done + len(keys)
+        yield keys, b"".join(rows)
+        if len(rest) > LONGEST_KEY + size:
+            break
+    if rest.strip():
+        raise KaugError(f"{path} breaks off in row {done + 1:,}: it is cut short, or its header's dimension is wrong.")
+
+
+def _lines(blocks: Iterator[bytes], path: files.PathLike) -> Iterator[bytes]:
+    rest = b""
+    for block in blocks:
+        *whole, rest = (rest + block).splitlines(keepends=True) or [b""]
+        yield from whole
+        if len(rest) > _BLOCK:
+            raise KaugError(f"{path} has a line of over {_BLOCK >> 20} MB, so it is no file of vectors.")
+    yield rest
+
+
+def _parse_row(line: bytes, dim: int, where: str) -> tuple[bytes, list[float]]:
+    """One row, slowly: its key may hold spaces, as some of GloVe's do, and its numbers decimal commas."""
+    key, *values = line.rsplit(None, dim)
+    extra = key.split()[1:]
+    if len(values) != dim or (extra and re.fullmatch(_NUMBER, extra[-1])):
+        raise KaugError(f"{where} has {len(values) + len(extra)} values, where {dim} belong: {line[:60]!r}.")
+    try:
+        return key.strip(), [float(value.replace(b",", b".")) for value in values]
+    except ValueError as error:
+        raise KaugError(f"{where} is not a key and {dim} numbers ({error}).") from error
+
+
+def _text(lines: Iterator[bytes], dim: int, number: int, path: files.PathLike) -> Iterator[Batch]:
+    numbered = ((at, line) for at, line in enumerate(lines, number) if line.strip())
+    while batch := list(islice(numbered, 1 + (1 << 16) // dim)):
+        try:
+            keys, rests = zip(*(line.split(None, 1) for _, line in batch), strict=True)
+            rows = np.loadtxt(io.BytesIO(b"".join(rests).replace(b"\r", b"\n")), "<f4", comments=None, ndmin=2)
+            rows = rows.reshape(len(batch), dim)
+        except ValueError:
+            keys, values = zip(*(_parse_row(line, dim, f"{path}, line {at:,},") for at, line in batch), strict=True)
+            rows = np.array(values, "<f4")
+        yield list(keys), rows.tobytes()
+
+
+def _batches(file: IO[bytes], path: files.PathLike) -> tuple[int | None, int, Iterator[Batch]]:
+    """The header's count if there is one, the dimension, and the rows."""
+    head = file.read(_BLOCK).removeprefix(codecs.BOM_UTF8)
+    header = _HEADER.match(head)
+    body = head[header.end() :] if header else head
+    if header:
+        count, dim = map(int, header.groups())
+    elif first := _TEXT_ROW.match(body):
+        count, dim = None, len(first[0].split()) - 1
+    else:
+        for magic, what in _FOREIGN.items():
+            if head.startswith(magic):
+                raise KaugError(f"{path} is {what}. Export its vectors in the word2vec or .vec format.")
+        raise KaugError(f"{path} is not a kaug model, or a word2vec, GloVe or .vec file: it starts {head[:40]!r}.")
+    if not 1 <= dim <= LARGEST_DIMENSION:
+        raise KaugError(f"{path} has dimension {dim:,}, and kaug reads 1 to {LARGEST_DIMENSION:,}.")
+    start = body[: 4096 + 4 * dim]
+    if header and (_CONTROL.search(start) or not (_TEXT_ROW.match(body) or start.isascii())):
+        return count, dim, _binary(_blocks(body, file), dim, path)
+    return count, dim, _text(_lines(_blocks(body, file), path), dim, 2 if header else 1, path)
+
+
+def read(path: files.PathLike) -> Contents:
+    """Read any of the formats, told apart by content."""
+    spellings, values = [], bytearray()
+    with files.reading(path) as file:
+        count, dim, batches = _batches(file, path)
+        for some, rows in batches:
+            spellings += some
+            values += rows
+    if count is not None and count != len(spellings):
+        raise KaugError(
+            f"{path} has {len(spellings):,} rows, but its header says {count:,}. "
+            "It is cut short or was edited: copy it again, or mend the header."
+        )
+    if not spellings:
+        raise KaugError(f"{path} holds no vectors.")
+    keys = [key.decode(errors="backslashreplace") for key in spellings]
+    vectors: Vectors = np.frombuffer(values, "<f4").reshape(-1, dim)
+    if escaped := [key for key, raw in zip(keys, spellings, strict=True) if "\\x" in key and b"\\x" not in raw]:
+        log.warning("%s: %d keys are not UTF-8 and are spelled with escapes, such as %s", path, len(escaped), escaped[0])
+    first = dict(zip(reversed(keys), range(len(keys) - 1, -1, -1), strict=True))
+    if len(first) < len(keys):
+        again = next(key for at, key in enumerate(keys) if first[key] != at)
+        log.warning("%s: %d rows repeat an earlier key, such as %r; left out", path, len(keys) - len(first), again)
+        kept = sorted(first.values())
+        keys, vectors = [keys[at] for at in kept], vectors[kept]
+    return Contents(keys, vectors)
+
+
+def write(contents: Contents, path: files.PathLike, header: bool = True) -> None:
+    """Write the format that the name asks for. Text holds the shortest decimals that read back exactly."""
+    suffix = files.suffixes(path)[0]
+    if suffix not in {".bin", ".vec", ".txt"}:
+        raise KaugError(f"{path}: name the file .bin, .vec or .txt, perhaps followed by .gz, .bz2, .xz or .zst.")
+    if suffix == ".bin" and not header:
+        raise KaugError(f"{path}: a binary file needs its header. GloVe's format is text, so name it .txt.")
+    with files.writing(path) as file:
+        if header:
+            file.write(b"%d %d\n" % contents.vectors.shape)
+        for key, vector in zip(contents.keys, contents.vectors, strict=True):
+            spelling = key.encode()
+            if spelling.split() != [spelling]:
+                raise KaugError(
+                    f"The key {key!r} can't be written to {path}, where white space ends a key. "
+                    "Save a kaug store instead, or join such keys with _ before training."
+                )
+            if suffix == ".bin":
+                values = vector.astype("<f4").tobytes()
+            else:
+                values = orjson.dumps(vector, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].replace(b",", b" ")
+            file.write(b"%s %s\n" % (spelling, values))

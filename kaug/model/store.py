@@ -1,0 +1,33 @@
+"""A model as a Zarr store."""
+
+from pathlib import Path
+
+from kaug import files, storage
+from kaug.model.contents import Contents
+
+MODEL = storage.Format("model", 1)
+
+
+def read(path: files.PathLike) -> Contents:
+    store = storage.Store(path, MODEL)
+    store.verify()
+    return Contents(
+        keys=store.read("keys").tolist(),
+        vectors=store.read("vectors"),
+        counts=store.read("counts") if "counts" in store else None,
+        kinds=store.read("kinds") if "kinds" in store else None,
+        context=(lambda: store.read("context")) if "context" in store else None,
+        meta=store.meta,
+    )
+
+
+def write(contents: Contents, path: files.PathLike) -> None:
+    arrays = {
+        "keys": storage.strings(contents.keys),
+        "vectors": contents.vectors,
+        "counts": contents.counts,
+        "kinds": contents.kinds,
+        "context": contents.context() if contents.context else None,
+    }
+    known = {name: values for name, values in arrays.items() if values is not None}
+    storage.save(Path(path).expanduser(), MODEL, contents.meta, known)

@@ -1,0 +1,204 @@
+"""Versioned, checksummed Zarr stores that appear whole or not at all.
+
+A store is a Zarr group. Its `kaug` attribute is the manifest: format, version, metadata and a
+fingerprint of every file. Zarr alone reads a lost chunk as zeros; the manifest makes that an error.
+"""
+
+import hashlib
+import json
+import math
+import os
+import shutil
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import zarr
+from numpy.typing import NDArray
+from zarr.codecs import BloscCodec, Crc32cCodec
+
+from kaug import files
+from kaug.errors import DamagedStoreError, KaugError
+
+CHUNK_BYTES = 4 << 20
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    version: int
+
+
+def digest(*values: object) -> str:
+    """A hash of JSON values."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
+
+
+def strings(values: list[str]) -> Array:
+    return np.array(values, dtype=np.dtypes.StringDType())
+
+
+def _fingerprint(path: Path) -> int:
+    """A chunk ends in the CRC of its content, so its size and tail stand for all of it."""
+    with path.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(0, size - 4096))
+        return zlib.crc32(file.read(), size & 0xFFFFFFFF)
+
+
+def write(folder: Path, form: Format, meta: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+    """Make `folder` a store, the manifest last. Nobody may read it meanwhile: see `aside`."""
+    fingerprints = {}
+    for name, values in arrays.items():
+        rows = max(1, min(len(values), CHUNK_BYTES // (values.itemsize * math.prod(values.shape[1:]))))
+        squeeze = [] if values.dtype.kind == "f" else [BloscCodec(cname="zstd", clevel=1, shuffle="shuffle")]
+        array = zarr.create_array(
+            folder / name,
+            shape=values.shape,
+            dtype=values.dtype,
+            chunks=(rows, *values.shape[1:]),
+            chunk_key_encoding={"name": "default", "separator": "."},
+            compressors=[*squeeze, Crc32cCodec()],
+            overwrite=True,
+            config={"write_empty_chunks": True},
+        )
+        for start in range(0, len(values), 4 * rows):  # Zarr copies all that it is given at once
+            array[start : start + 4 * rows] = values[start : start + 4 * rows]
+        for path in sorted((folder / name).iterdir()):
+            files.flush(path)
+            fingerprints[f"{name}/{path.name}"] = _fingerprint(path)
+        files.flush(folder / name)
+    manifest = {"format": form.name, "version": form.version, "meta": dict(meta), "files": fingerprints}
+    group = {"zarr_format": 3, "node_type": "group", "attributes": {"kaug": manifest | {"checksum": digest(manifest)}}}
+    with files.writing(folder / "zarr.json") as file:
+        file.write(json.dumps(group, indent=1).encode())
+    files.flush(folder)
+
+
+def _manifest(folder: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads((folder / "zarr.json").read_bytes())["attributes"]["kaug"])
+    except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
+        return {}
+
+
+def holds(folder: Path, form: Format) -> bool:
+    return _manifest(folder).get("format") == form.name
+
+
+class Store:
+    """A store opened for reading."""
+
+    def __init__(self, folder: files.PathLike, form: Format) -> None:
+        self.folder = files.existing(folder).absolute()
+        manifest = _manifest(self.folder)
+        if not manifest:
+            raise DamagedStoreError(f"{folder} is not a kaug {form.name}: its zarr.json is missing, damaged or foreign.")
+        if manifest.get("format") != form.name:
+            raise KaugError(f"{folder} is a kaug {manifest.get('format')}, where a {form.name} is needed.")
+        if manifest.get("version") != form.version:
+            raise KaugError(
+                f"{folder} has {form.name} format {manifest.get('version')}, and this kaug reads {form.version}. "
+                "Upgrade kaug."
+            )
+        self.checksum: str = manifest.pop("checksum", "")
+        if self.checksum != digest(manifest):
+            raise self._damage("zarr.json was altered")
+        self.meta: dict[str, Any] = manifest["meta"]
+        self._files: dict[str, int] = manifest["files"]
+
+    def _damage(self, fault: str) -> DamagedStoreError:
+        return DamagedStoreError(f"{self.folder} is damaged: {fault}. Restore it from a copy, or make it again.")
+
+    def __contains__(self, name: str) -> bool:
+        return f"{name}/zarr.json" in self._files
+
+    def verify(self, prefix: str = "") -> None:
+        """Check that files are present and are this store's. Their content is checked as it is read."""
+        for name, expected in self._files.items():
+            try:
+                if name.startswith(prefix) and _fingerprint(self.folder / name) != expected:
+                    raise self._damage(f"{name} was cut or altered")
+            except FileNotFoundError:
+                raise self._damage(f"{name} is missing") from None
+
+    def read(self, name: str, into: Array | None = None) -> Array:
+        """A whole array, read a few chunks at a time so that no second copy is held."""
+        self.verify(f"{name}/")
+        array = zarr.open_array(self.folder / name, mode="r", zarr_format=3)
+        values = np.empty(array.shape, array.dtype) if into is None else into
+        step = 4 * array.chunks[0]
+        try:
+            for start in range(0, len(values), step):
+                values[start : start + step] = array[start : start + step]
+        except ValueError as error:
+            raise self._damage(f"a chunk of {name} fails its checksum") from error
+        self.verify(f"{name}/")  # had the store been replaced meanwhile, Zarr would have mixed the two
+        return values
+
+
+def check_replaceable(path: Path, form: Format) -> None:
+    """Refuse a destination whose replacement would delete anything but a store of this format."""
+    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+        return
+    manifest = _manifest(path)
+    if manifest.get("format") != form.name:
+        raise KaugError(f"{path} exists and is not a kaug {form.name}, so it is left alone. Choose another name.")
+    ours = {"zarr.json", ".DS_Store", *manifest["files"], *manifest["meta"].get("parts", ())}
+    arrays = {name.partition("/")[0] for name in manifest["files"]}
+    for entry in sorted(path.iterdir()):
+        for file in entry.iterdir() if entry.name in arrays else [entry]:
+            if file.relative_to(path).as_posix() not in ours and file.name != ".DS_Store":
+                raise KaugError(f"{file} is not part of the {form.name} and would be lost. Move it out first.")
+
+
+def publish(draft: Path, path: Path, form: Format) -> None:
+    """Move a finished store into place, over an earlier one of its format if there is one."""
+    path = path.resolve()
+    check_replaceable(path, form)
+    earlier = files.beside(path)
+    if path.exists():
+        path.rename(earlier)
+    try:
+        draft.rename(path)
+    except BaseException:
+        if earlier.exists() and not path.exists():
+            earlier.rename(path)
+        raise
+    files.flush(path.parent)
+    shutil.rmtree(earlier, ignore_errors=True)
+
+
+@contextmanager
+def aside(path: Path) -> Iterator[Path]:
+    """A draft folder next to `path`, removed unless it has been renamed."""
+    draft = files.beside(path.resolve())
+    draft.mkdir()
+    try:
+        yield draft
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def save(path: Path, form: Format, meta: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+    """Write a store atomically, replacing an earlier one of its format."""
+    check_replaceable(path, form)
+    with aside(path) as draft:
+        write(draft, form, meta, arrays)
+        publish(draft, path, form)
+
+
+def save_part(path: Path, form: Format, meta: Mapping[str, Any], arrays: Mapping[str, Array]) -> None:
+    """Write one task's result atomically. The first finisher wins, so a retried task is harmless."""
+    with aside(path) as draft:
+        write(draft, form, meta, arrays)
+        try:
+            draft.rename(path)
+        except OSError:
+            if not holds(path, form):
+                raise

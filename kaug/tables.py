@@ -1,0 +1,52 @@
+"""Small tables as people save them: any common separator, line end, encoding and comment lines."""
+
+import csv
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from kaug import files
+from kaug.errors import KaugError
+
+LARGEST_TABLE = 256 << 20  # bytes
+SEPARATORS = "\t;,| "  # the first wins a tie; the space stands for any run of white space
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def lines(path: files.PathLike) -> list[tuple[int, str]]:
+    """The numbered lines of a text file, without blank ones and comments."""
+    with files.reading(path) as file:
+        data = file.read(LARGEST_TABLE + 1)
+    if len(data) > LARGEST_TABLE:
+        raise KaugError(f"{path} is over {LARGEST_TABLE >> 20} MB, too large for a list of words. Check the path.")
+    text = files.decode(data)[0]
+    if "\0" in text:
+        raise KaugError(f"{path} is not a text file. If it is a spreadsheet, save it as CSV.")
+    numbered = enumerate(text.splitlines(), 1)
+    return [(number, line) for number, line in numbered if line.strip() and not line.lstrip(' "').startswith("#")]
+
+
+def _split(numbered: list[tuple[int, str]], separator: str, path: files.PathLike) -> Iterator[Row]:
+    for number, line in numbered:
+        try:
+            spaced = " ".join(line.split()) if separator == " " else line
+            cells = [cell.strip() for cell in next(csv.reader([spaced], delimiter=separator, skipinitialspace=True))]
+        except csv.Error as error:
+            raise KaugError(f"{path}, line {number}, is no row of a table: {error}.") from error
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            yield Row(number, cells)
+
+
+def rows(path: files.PathLike, fits: Callable[[list[str]], bool]) -> list[Row]:
+    """The rows that aren't empty, split at the separator that makes the most of them fit."""
+    numbered = lines(path)
+    sample = numbered[:1000]
+    fitting = {mark: sum(fits(row.cells) for row in _split(sample, mark, path)) for mark in SEPARATORS}
+    # Spaces also occur inside cells and after separators, so they must do clearly better.
+    fitting[" "] //= 2 if any(fitting[mark] for mark in SEPARATORS[:-1]) else 1
+    return list(_split(numbered, max(fitting, key=fitting.__getitem__), path))

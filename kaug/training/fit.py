@@ -1,0 +1,152 @@
+"""From a corpus and settings to a trained model."""
+
+import math
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kaug import lanes
+from kaug.corpus.items import Kind
+from kaug.corpus.store import Corpus
+from kaug.errors import KaugError
+from kaug.knowledge import synonyms
+from kaug.knowledge.lexicon import Lexicon
+from kaug.model.contents import Contents
+from kaug.model.model import Model
+from kaug.progress import log
+from kaug.training import hogwild
+from kaug.training.draws import alias_tables
+from kaug.training.examples import Sampler
+from kaug.training.settings import Settings
+from kaug.training.state import ADDED, LOSS, NATURAL, PREDICTIONS, State
+from kaug.training.stream import LONGEST_SENTENCE, Position, Stream, entries, keep_chances
+from kaug.training.trainer import Checkpoints, DivergenceError, Trainer
+
+MOST_SYNONYMS = 200  # for each occurrence of a word
+_TRIAL_WORDS = 8_000_000  # read to learn how many pairs the words with synonyms have
+_MOST_HOT, _HOT_UPDATES = 1024, 5000  # a row is private to threads only if each of them trains it this often
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """What a model is given besides its corpus."""
+
+    lexicon: Lexicon | None = None
+    held_out: list[tuple[str, str]] = field(default_factory=list)
+    start: Model | None = None
+
+
+def _trial(sampler: Sampler, stream: Stream, settings: Settings, threads: int) -> tuple[float, float]:
+    """The natural and the synonym pairs that the sampler draws from the start of the run, without training."""
+    nothing = lanes.padded(1, 1)
+    desks = [hogwild.desk(nothing, nothing, sampler, LONGEST_SENTENCE, 0, 0, 1) for _ in range(threads)]
+
+    def count(part: Any) -> hogwild.Sums:
+        desk = desks.pop()
+        sums = hogwild.train(settings.objective, sampler, *part[:4], 0.0, desk)
+        desks.append(desk)
+        return sums
+
+    with closing(stream.slices(Position(), readers=1)) as slices, ThreadPoolExecutor(threads) as pool:
+        sums = list(pool.map(count, takewhile(lambda part: part.before < _TRIAL_WORDS, slices)))
+    return sum(each[NATURAL] for each in sums), sum(each[ADDED] for each in sums)
+
+
+def _augmented(
+    sampler: Sampler, known: synonyms.Synonyms, counts: NDArray[np.int64], stream: Stream, settings: Settings, threads: int
+) -> Sampler:
+    """The sampler with as many synonyms for each occurrence as make up the ratio asked for."""
+    aliases = alias_tables(known.rows, counts[known.rows].astype(np.float64), known.starts)
+    sampler = sampler._replace(synonyms=aliases, synonym_starts=known.starts, parts=known.parts, synonym_rate=1.0)
+    natural, added = _trial(sampler, stream, settings, threads)
+    if not added:
+        raise KaugError(
+            "The lexicon links no two words that training meets. WordNet is English: for another language, "
+            "pass --lexicon FILE. Both words of a pair must reach --min-count."
+        )
+    rate = settings.synonym_ratio / (1 - settings.synonym_ratio) * natural / added
+    if rate > MOST_SYNONYMS:
+        reachable = 1 / (1 + natural / (MOST_SYNONYMS * added))
+        raise KaugError(
+            f"Only {known.words:,} words have synonyms, too few for a ratio of {settings.synonym_ratio:g}: each would "
+            f"be repeated {rate:,.0f} times. Ask for {0.95 * reachable:.2g} or less, or give a larger lexicon."
+        )
+    return sampler._replace(synonym_rate=rate)
+
+
+def _hot_rows(counts: NDArray[np.int64], settings: Settings, threads: int) -> int:
+    updates = (counts * keep_chances(counts, settings.sample))[:_MOST_HOT] * settings.epochs / threads
+    return int(np.count_nonzero(updates >= _HOT_UPDATES)) if threads > 1 else 0
+
+
+def _words(corpus: Corpus, settings: Settings) -> tuple[list[str], NDArray[np.int64], Stream]:
+    """The model's keys and counts, and the corpus in terms of their rows."""
+    items = corpus.vocabulary()
+    rows = np.flatnonzero((items.kinds == Kind.WORD) & (items.counts >= settings.min_count))
+    if not len(rows):
+        most = items.counts[items.kinds == Kind.WORD][0]
+        raise KaugError(
+            f"No word occurs {settings.min_count:,} times; the commonest occurs {most:,}. "
+            "Lower --min-count, or give more text."
+        )
+    stream = Stream(corpus, entries(items, rows, settings.sample), settings)
+    return [items.keys[row] for row in rows.tolist()], items.counts[rows], stream
+
+
+def fit(
+    corpus: Corpus, settings: Settings, knowledge: Knowledge, threads: int, checkpoints: Checkpoints | None
+) -> Contents:
+    """Train, from the last checkpoint if there is one. The contents' `meta` holds the summary."""
+    keys, counts, stream = _words(corpus, settings)
+    summary: dict[str, Any] = {"vocabulary": len(keys), "words": stream.words, "rare_words": stream.words - int(counts.sum())}
+    log.info("Vocabulary: {vocabulary:,} words; {rare_words:,} occurrences of rarer ones are left out.".format(**summary))
+
+    noise = alias_tables(np.arange(len(keys)), counts**settings.noise_power, np.array([0, len(keys)]))
+    sampler = Sampler(settings.window, settings.negative, noise, noise[:0], np.zeros(1, np.int64), 1, 0.0)
+    if knowledge.lexicon:
+        known = synonyms.build(keys, knowledge.lexicon, knowledge.held_out, tagged=corpus.summary["tags"] > 0)
+        summary["lexicon"] = {"words": known.words, "held_out": known.held_out}
+        sampler = _augmented(sampler, known, counts, stream, settings, threads)
+        log.info("Synonyms: {words:,} words have some; {held_out:,} links are held out.".format(**summary["lexicon"]))
+
+    hot = _hot_rows(counts, settings, threads)
+    state = State.blank(len(keys), hot * threads, settings)
+    resumed = checkpoints is not None and state.restore(checkpoints.folder)
+    if resumed:
+        log.info("Resuming from a checkpoint in epoch %d.", state.position.epoch + 1)
+    else:
+        state.randomise(settings.seed)
+    if knowledge.start:
+        found = sum(knowledge.start.find(key) is not None for key in keys)
+        if not found:
+            raise KaugError("The vectors given to --init have none of the corpus's words. Check their language.")
+        if not resumed:
+            state.adopt(keys, knowledge.start)
+        summary["init"] = {"found": found, "coverage": found / len(keys)}
+        log.info("Pretrained vectors cover {found:,} words ({coverage:.1%}).".format(**summary["init"]))
+
+    trainer = Trainer(settings, stream, sampler, state, threads, hot)
+    began = time.perf_counter()
+    trainer.run(checkpoints)
+    total = state.sums.sum(axis=0)
+    if not total[PREDICTIONS]:
+        raise KaugError(
+            "No sentence kept two words, so nothing was learned. Check that the text has more than a word a line; "
+            "for a tiny text, pass --sample 0 and --min-count 1."
+        )
+    summary |= {
+        "loss": [float(epoch[LOSS] / epoch[PREDICTIONS]) if epoch[PREDICTIONS] else None for epoch in state.sums],
+        "synonym_ratio": float(total[ADDED] / (total[NATURAL] + total[ADDED])),
+        "threads": threads,
+        "seconds": time.perf_counter() - began,
+    }
+    inputs, outputs = state.release()
+    if not math.isfinite(np.einsum("ij,ij->", inputs, inputs)):  # the very last steps have no loss to show it
+        raise DivergenceError(settings, settings.epochs - 1, math.inf)
+    return Contents(keys, inputs, counts, np.full(len(keys), Kind.WORD, np.uint8), lambda: outputs, {"summary": summary})

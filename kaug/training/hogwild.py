@@ -1,0 +1,120 @@
+"""One thread's work on one slice of a shard: draw a batch of tiles, descend on it, repeat.
+
+Threads share the matrices, except for the most frequent rows, which would otherwise bounce between their
+caches. Each thread trains its own copy of those, kept below the vocabulary's rows, and after a slice adds
+its change divided by the number of threads. The sum would overshoot, and such rows are never short of examples.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kaug import lanes
+from kaug.jit import inner, kernel
+from kaug.lanes import Matrix
+from kaug.training import examples, tiles, update
+from kaug.training.examples import Run, Sampler, Text
+from kaug.training.tiles import WIDTH, Tiles
+
+BATCH = 64  # tiles
+
+Sums = tuple[float, float, float, float]  # loss, predictions, natural pairs, synonym pairs
+
+
+class Desk(NamedTuple):
+    """The matrices, and what one thread owns."""
+
+    inputs: Matrix
+    outputs: Matrix
+    run: Run
+    tiles: Tiles
+    scratch: Matrix
+    borrowed: NDArray[np.float32]  # (2, hot rows, width): those rows as they were at the start of the slice
+    offset: int  # of this thread's copies
+    share: float
+
+
+def desk(inputs: Matrix, outputs: Matrix, sampler: Sampler, longest: int, hot: int, thread: int, threads: int) -> Desk:
+    """The last `hot * threads` rows of the matrices must be spare."""
+    most_inputs, most_outputs = examples.tile_limits(sampler)
+    width = inputs.shape[1]
+    return Desk(
+        inputs,
+        outputs,
+        examples.allocate(sampler, longest),
+        tiles.allocate(BATCH, BATCH * most_inputs, BATCH * most_outputs),
+        lanes.padded(update.SCRATCH_ROWS, width),
+        np.zeros((2, hot, width), np.float32),
+        len(inputs) - hot * (threads - thread),
+        1 / threads,
+    )
+
+
+@kernel
+def borrow(matrix: Matrix, borrowed: Matrix, offset: int) -> None:
+    for row in range(len(borrowed)):
+        shared, own, before = matrix[row], matrix[offset + row], borrowed[row]
+        for column in range(len(shared)):
+            own[column] = before[column] = shared[column]
+
+
+@kernel
+def give_back(matrix: Matrix, borrowed: Matrix, offset: int, share: float) -> None:
+    for row in range(len(borrowed)):
+        shared, own, before = matrix[row], matrix[offset + row], borrowed[row]
+        for column in range(len(shared)):
+            shared[column] += (own[column] - before[column]) * np.float32(share)
+
+
+@inner
+def _redirect(rows: NDArray[np.int32], count: int, hot: int, offset: int) -> None:
+    for at in range(count):
+        rows[at] += offset * (rows[at] < hot)
+
+
+@inner
+def _train(
+    make: Any, learn: Any, by_word: bool, sampler: Sampler, text: Text, first: int, stop: int, rate: float, own: Desk
+) -> Sums:
+    """A rate of 0 only counts."""
+    loss = predictions = natural = added = 0.0
+    batch = own.tiles
+    while first < stop:
+        first, words, items = examples.fill(sampler, text, first, stop, own.run)
+        size, at = words if by_word else items, 0
+        while at < size:
+            count = 0
+            while at < size and count < BATCH:
+                plain, extra = make(sampler, own.run, at, size, batch, count)
+                natural, added, count, at = natural + plain, added + extra, count + 1, at + WIDTH
+            batch.ends[count + 1, 0] = batch.ends[count, 0]  # nothing to look ahead to
+            if rate:
+                _redirect(batch.inputs, batch.ends[count, 0], own.borrowed.shape[1], own.offset)
+                _redirect(batch.outputs, batch.ends[count, 1], own.borrowed.shape[1], own.offset)
+                loss += learn(own.inputs, own.outputs, batch, count, rate, own.scratch)
+        predictions += words
+    return loss, predictions if by_word else natural + added, natural, added
+
+
+@kernel
+def skipgram(sampler: Sampler, text: Text, first: int, stop: int, seed: int, rate: float, own: Desk) -> Sums:
+    examples.reseed(sampler, own.run, seed)
+    return _train(examples.skipgram_tile, update.skipgram, False, sampler, text, first, stop, rate, own)
+
+
+@kernel
+def cbow(sampler: Sampler, text: Text, first: int, stop: int, seed: int, rate: float, own: Desk) -> Sums:
+    examples.reseed(sampler, own.run, seed)
+    return _train(examples.cbow_tile, update.cbow, True, sampler, text, first, stop, rate, own)
+
+
+def train(objective: str, sampler: Sampler, text: Text, first: int, stop: int, seed: int, rate: float, own: Desk) -> Sums:
+    """Train on `text.spans[first:stop]`."""
+    hot = list(zip((own.inputs, own.outputs), own.borrowed, strict=True)) if own.borrowed.size else []
+    for matrix, borrowed in hot:
+        borrow(matrix, borrowed, own.offset)
+    sums = {"skipgram": skipgram, "cbow": cbow}[objective](sampler, text, first, stop, seed, rate, own)
+    for matrix, borrowed in hot:
+        give_back(matrix, borrowed, own.offset, own.share)
+    return sums

@@ -1,0 +1,62 @@
+"""The settings that decide what model comes out, and the presets."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from kaug.errors import KaugError, suggestion
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "knowledge-paper": {
+        "objective": "skipgram",
+        "window": 5,
+        "negative": 5,
+        "min_count": 7,
+        "sample": 0,
+        "epochs": 10,
+        "lr": 0.01,
+        "schedule": "constant",
+        "synonym_ratio": 0.25,
+    },
+}
+
+_RATES = {"skipgram": 0.025, "cbow": 0.05}
+_GENSIM_NAMES = {"vector_size": "dim", "workers": "threads", "alpha": "lr", "sg": "objective", "ns_exponent": "noise_power"}
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    objective: Literal["skipgram", "cbow"] = "skipgram"
+    dim: int = Field(300, ge=1, le=10_000)
+    window: int = Field(5, ge=1, le=1000)
+    negative: int = Field(5, ge=1, le=1000)
+    min_count: int = Field(5, ge=0)
+    sample: float = Field(1e-3, ge=0, lt=1)
+    epochs: int = Field(5, ge=1, le=100_000)
+    lr: float = Field(_RATES["skipgram"], gt=0)
+    schedule: Literal["linear", "constant"] = "linear"
+    noise_power: float = Field(0.75, ge=-1, le=2)
+    synonym_ratio: float = Field(0.0, ge=0, lt=1)
+    seed: int = Field(1, ge=0)
+
+    def rate(self, done: float) -> float:
+        """The learning rate once this share of the run is done."""
+        return self.lr * max(1 - done, 1e-4) if self.schedule == "linear" else self.lr
+
+
+def resolve(preset: str | None, options: dict[str, Any]) -> Settings:
+    """Options over the preset over the defaults. An option of None counts as not given."""
+    if preset is not None and preset not in PRESETS:
+        raise KaugError(f"There is no preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
+    for name in options:
+        if name not in Settings.model_fields:
+            known = _GENSIM_NAMES.get(name)
+            hint = f" kaug calls it {known!r}." if known else suggestion(name, Settings.model_fields)
+            raise KaugError(f"There is no setting {name!r}.{hint}")
+    values = PRESETS.get(preset or "", {}) | {name: value for name, value in options.items() if value is not None}
+    try:
+        return Settings(**{"lr": _RATES.get(str(values.get("objective")), _RATES["skipgram"])} | values)
+    except ValidationError as error:
+        faults = (f"{str(e['loc'][0]).replace('_', '-')} is {e['input']!r}: {e['msg'].lower()}" for e in error.errors())
+        raise KaugError(f"The setting {'; '.join(faults)}.") from error

@@ -1,0 +1,90 @@
+"""A run's state: how it starts, and how it is kept in checkpoints."""
+
+import math
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kaug import lanes, storage
+from kaug.errors import DamagedStoreError
+from kaug.lanes import Matrix
+from kaug.model.model import Model
+from kaug.progress import log
+from kaug.training.settings import Settings
+from kaug.training.stream import Position
+
+CHECKPOINT = storage.Format("checkpoint", 1)
+LOSS, PREDICTIONS, NATURAL, ADDED, WORDS = range(5)
+
+# word2vec starts the output rows at zero and spends its first steps leaving that saddle. Starting them at
+# this length scores better; a long start on the input side would instead stay in rare words' vectors.
+_OUTPUT_LENGTH = 1.5
+_ROWS = 4096  # at a time, to keep temporaries small
+
+
+@dataclass
+class State:
+    inputs: Matrix  # padded to whole cache lines, with spare rows below
+    outputs: Matrix
+    shape: tuple[int, int]  # of the part that is the model
+    sums: NDArray[np.float64]  # a row for each epoch; whole numbers are exact up to 2^53
+    position: Position = field(default_factory=Position)
+
+    @classmethod
+    def blank(cls, rows: int, spare: int, settings: Settings) -> "State":
+        inputs, outputs = (lanes.padded(rows + spare, settings.dim) for _ in range(2))
+        return cls(inputs, outputs, (rows, settings.dim), np.zeros((settings.epochs, 5)))
+
+    @property
+    def matrices(self) -> dict[str, Matrix]:
+        rows, dim = self.shape
+        return {"vectors": self.inputs[:rows, :dim], "context": self.outputs[:rows, :dim]}
+
+    def randomise(self, seed: int) -> None:
+        random, dim = np.random.default_rng(seed), self.shape[1]
+        for matrix, bound in zip(self.matrices.values(), (1 / dim, _OUTPUT_LENGTH * math.sqrt(3 / dim)), strict=True):
+            for start in range(0, len(matrix), _ROWS):
+                some = matrix[start : start + _ROWS]
+                some[:] = (random.random(some.shape, np.float32) - 0.5) * (2 * bound)
+
+    def adopt(self, keys: list[str], source: Model) -> None:
+        """Start from pretrained vectors where there are some."""
+        pairs = np.array([(row, theirs) for row, key in enumerate(keys) if (theirs := source.find(key)) is not None])
+        for matrix, given in zip(self.matrices.values(), (source.vectors, source.context_vectors), strict=True):
+            for start in range(0, len(pairs), _ROWS):
+                rows, theirs = pairs[start : start + _ROWS].T
+                matrix[rows] = 0 if given is None else given[theirs]  # random outputs would scramble the inputs
+
+    def release(self) -> tuple[Matrix, Matrix]:
+        """Both matrices without their padding, packed in place. The state can't be used afterwards."""
+        rows, dim = self.shape
+        inputs, outputs = (matrix.reshape(-1)[: rows * dim].reshape(rows, dim) for matrix in (self.inputs, self.outputs))
+        for packed, matrix in zip((inputs, outputs), self.matrices.values(), strict=True):
+            for start in range(0, rows, _ROWS):
+                packed[start : start + _ROWS] = matrix[start : start + _ROWS].copy()
+        return inputs, outputs
+
+    def save(self, folder: Path) -> None:
+        """Add a checkpoint. The one before is removed only once this one is whole on the disk."""
+        path = folder / "checkpoint-{:06}-{:06}-{:06}".format(*self.position)
+        storage.save(path, CHECKPOINT, {"position": self.position}, self.matrices | {"sums": self.sums})
+        for other in [*folder.glob("checkpoint-*"), *folder.glob(".checkpoint-*")]:
+            if other != path:
+                shutil.rmtree(other)
+
+    def restore(self, folder: Path) -> bool:
+        """Load the newest sound checkpoint, if there is one."""
+        for path in sorted(folder.glob("checkpoint-*"), reverse=True):
+            try:
+                store = storage.Store(path, CHECKPOINT)
+                for name, matrix in self.matrices.items():
+                    store.read(name, into=matrix)
+                self.sums, self.position = store.read("sums"), Position(*store.meta["position"])
+            except DamagedStoreError as error:
+                log.warning("A checkpoint is passed over. %s", error)
+            else:
+                return True
+        return False

@@ -1,0 +1,68 @@
+"""What every stage does around its work: reuse a finished result, resume an unfinished one, clean up."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import filelock
+
+from kaug import storage
+from kaug.errors import DamagedStoreError, KaugError
+from kaug.progress import log
+
+
+def is_finished(output: Path, form: storage.Format, key: str, overwrite: bool) -> bool:
+    """Whether `output` already holds this very result. Another result there is refused unless `overwrite`."""
+    if storage.holds(output, form) and not overwrite:
+        try:
+            store = storage.Store(output, form)
+            store.verify()
+        except DamagedStoreError as error:
+            raise KaugError(f"{error} --overwrite replaces it.") from error
+        if store.meta.get("key") != key:
+            raise KaugError(
+                f"{output} holds a {form.name} made from other inputs or settings. "
+                "Choose another name, or pass --overwrite."
+            )
+        log.info("%s is already finished.", output)
+        return True
+    storage.check_replaceable(output, form)
+    return False
+
+
+@contextmanager
+def workspace(output: Path, key: str) -> Iterator[Path]:
+    """A folder beside `output` that only this run, and later runs with the same key, work in.
+
+    It is removed on success, and after a fault in the input, which a second run would only meet again.
+    It stays after anything else: a signal, a full disk, a store that can be restored.
+    """
+    output = output.resolve()
+    folder = output.with_name(f"{output.name}.partial-{key[:12]}")
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(folder / "lock", timeout=0)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise KaugError(f"Another kaug is already making {output}. Wait for it, or stop it first.") from None
+    spent = False
+    try:
+        yield folder
+        spent = True
+    except KaugError as error:
+        spent = not isinstance(error, DamagedStoreError)
+        raise
+    finally:
+        lock.release()
+        if spent:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def keeping(what: str) -> Iterator[None]:
+    """Around the last step of a stage: a refusal there must not cost the finished work."""
+    try:
+        yield
+    except KaugError as error:
+        raise FileExistsError(f"{error} The {what} is kept: mend that and run the same command again.") from error

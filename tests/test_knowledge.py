@@ -1,0 +1,111 @@
+import numpy as np
+import pytest
+from conftest import TOPICS
+
+import kaug
+from kaug import KaugError
+from kaug.corpus.stopwords import STOP_WORDS
+from kaug.evaluation import pairs
+from kaug.knowledge import lexicon, synonyms, wordnet
+
+SMALL = {"dim": 24, "epochs": 3, "sample": 0, "threads": 1}
+
+
+def links(words, source, held_out=(), part=lexicon.ANY):
+    table = synonyms.build(words, source, held_out, tagged=part != lexicon.ANY)
+    groups = np.split(table.rows, table.starts[1:-1])[part :: table.parts]
+    return {word: {words[row] for row in rows} for word, rows in zip(words, groups, strict=True) if len(rows)}
+
+
+def test_synonyms_are_those_that_nltk_lists():
+    words = sorted({word for pair in pairs.read("simlex999") for word in pair[:2]})
+    words += ["geese", "ran", "gems", "better", "leaves", "hoping", "axes", "quickly", "xyzzy"]
+    with wordnet.reader() as reader:
+        for word in set(words) - STOP_WORDS:
+            for letter, part in wordnet._PARTS.items():
+                names = {name.lower() for synset in reader.synsets(word, letter) for name in synset.lemma_names()}
+                found = {name for each, _, some in wordnet.entries(word) if each == part for name in some}
+                assert found == {name for name in names if "_" not in name}, word
+
+
+def test_stop_words_have_none_and_parts_of_speech_restrict():
+    words = ["can", "tin", "book", "volume", "reserve", "Gems", "jewel"]
+    assert links(words, wordnet.WORDNET)["book"] == {"volume", "reserve"}
+    assert "can" not in links(words, wordnet.WORDNET)
+    assert links(words, wordnet.WORDNET)["Gems"] == {"jewel"}
+    assert links(words, wordnet.WORDNET, part=lexicon.VERB)["book"] == {"reserve"}
+    assert links(words, wordnet.WORDNET, part=lexicon.OTHER) == {}
+
+
+def test_held_out_pairs_are_linked_in_no_direction_or_form():
+    found = links(["gem", "gems", "jewel", "stone"], wordnet.WORDNET, [("Jewel", "gem")])
+    assert found == {"gem": {"stone"}, "gems": {"gem", "stone"}, "stone": {"gem"}}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "schön hübsch nett\nAuto Wagen\n",
+        "# mine\r\nschön\thübsch\tnett\r\n\r\nauto\twagen\t\r\n",
+        "Meine Liste;;\nword;synonym 1;synonym 2\nschön;hübsch;nett\n;;\nauto;wagen;\n",
+        '"schön", "hübsch", "nett"\nauto, wagen, das auto\n',
+        "\ufeffscho\u0308n|hübsch|nett\nauto|wagen",
+    ],
+)
+def test_a_lexicon_as_people_save_it(tmp_path, content):
+    (tmp_path / "list").write_text(content, newline="")
+    found = links(["schön", "hübsch", "nett", "auto", "wagen", "word", "das"], lexicon.read(tmp_path / "list"))
+    assert found == {
+        "schön": {"hübsch", "nett"}, "hübsch": {"schön", "nett"}, "nett": {"schön", "hübsch"},
+        "auto": {"wagen"}, "wagen": {"auto"},
+    }  # fmt: skip
+
+
+@pytest.mark.parametrize("line", ["bank: shore, lender", "bank: shore lender", "bank : shore lender"])
+def test_after_a_colon_only_the_head_is_linked(tmp_path, line):
+    (tmp_path / "list").write_text(line)
+    found = links(["bank", "shore", "lender"], lexicon.read(tmp_path / "list"))
+    assert found == {"bank": {"shore", "lender"}, "shore": {"bank"}, "lender": {"bank"}}
+
+
+@pytest.fixture
+def crossing(tmp_path):
+    (tmp_path / "list").write_text("".join(f"{a} {b}\n" for a, b in zip(TOPICS[0][:4], TOPICS[1], strict=False)))
+    return tmp_path / "list"
+
+
+@pytest.mark.parametrize("objective", ["skipgram", "cbow"])
+@pytest.mark.parametrize("ratio", [0.02, 0.25, 0.64])
+def test_the_ratio_is_reached(text, crossing, objective, ratio):
+    model = kaug.train(text, objective=objective, synonym_ratio=ratio, lexicon=crossing, **SMALL | {"sample": 0.01})
+    assert model.meta["summary"]["synonym_ratio"] == pytest.approx(ratio, abs=0.005)
+
+
+@pytest.mark.parametrize("objective", ["skipgram", "cbow"])
+def test_synonyms_come_closer_unless_held_out(text, crossing, tmp_path, objective):
+    (tmp_path / "test").write_text("seaa,farma\n")
+    model = kaug.train(text, objective=objective, synonym_ratio=0.25, lexicon=crossing, hold_out=tmp_path / "test", **SMALL)
+    assert model.meta["summary"]["lexicon"] == {"words": 6, "held_out": 2}
+    assert model.similarity("seab", "farmb") > model.similarity("seaa", "farma") + 0.3
+
+
+def test_tags_in_the_corpus_choose_the_synonyms():
+    def tagged(*words):
+        return [token for word in words for token in (word.partition("#")[0], f"\x04{word}")]
+
+    corpus = [tagged("qq#X", "book#VERB", "rr#X"), tagged("ss#X", "tt#X", "uu#X")] * 500
+    corpus += [tagged("volume#NOUN"), tagged("reserve#VERB")] * 5
+    model = kaug.train(corpus, synonym_ratio=0.1, **SMALL)
+    assert set(model) == {"qq", "book", "rr", "ss", "tt", "uu", "volume", "reserve"}
+    assert model.similarity("book", "reserve") > 0.9
+    assert np.abs(model["volume"]).max() <= 1 / 24  # as it started
+
+
+def test_a_lexicon_that_cannot_give_the_ratio_is_refused(text, crossing, tmp_path):
+    with pytest.raises(KaugError, match="links no two words"):
+        kaug.train(text, synonym_ratio=0.25, **SMALL)
+    with pytest.raises(KaugError, match=r"too few for a ratio of 0\.99.*Ask for 0\.9"):
+        kaug.train(text, synonym_ratio=0.99, lexicon=crossing, **SMALL)
+    (tmp_path / "lone").write_text("a\nb\n")
+    with pytest.raises(KaugError, match="holds no synonyms"):
+        kaug.train(text, synonym_ratio=0.25, lexicon=tmp_path / "lone")

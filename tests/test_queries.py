@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from gensim.models import KeyedVectors
+
+import kaug
+from kaug import KaugError
+
+KEYS = [f"w{number}" for number in range(300)]
+VECTORS = np.random.default_rng(0).normal(size=(300, 12)).astype(np.float32)
+OURS = kaug.Model.from_vectors(KEYS, VECTORS, counts=range(300, 0, -1))
+THEIRS = KeyedVectors(12)
+THEIRS.add_vectors(KEYS, VECTORS)
+
+QUERIES = [
+    lambda m: m.most_similar("w1"),
+    lambda m: m.most_similar(["w1", "w2"], ["w3"], topn=400),
+    lambda m: m.most_similar(positive=[("w1", 0.3), VECTORS[9]], negative="w4", restrict_vocab=50),
+    lambda m: m.most_similar("w200", restrict_vocab=50),
+    lambda m: m.most_similar(negative=["w1"]),
+    lambda m: m.most_similar("w1", topn=None),
+    lambda m: m.most_similar("w1", topn=0),
+    lambda m: m.most_similar_cosmul(["w1", "w2"], ["w3"]),
+    lambda m: m.similar_by_word("w5", topn=3),
+    lambda m: m.similar_by_key("w5"),
+    lambda m: m.similar_by_vector(VECTORS[5]),
+    lambda m: m.similarity("w1", "w2"),
+    lambda m: m.n_similarity(["w1", "w2"], ["w3", "w4", "w5"]),
+    lambda m: m.distance("w1", "w2"),
+    lambda m: m.distances("w1"),
+    lambda m: m.distances(VECTORS[1], ["w2", "w3"]),
+    lambda m: m.doesnt_match(["w1", "w2", "unknown", "w3", "w4"]),
+    lambda m: m.most_similar_to_given("w1", KEYS[2:20]),
+    lambda m: m.closer_than("w1", "w2"),
+    lambda m: m.rank("w1", "w2"),
+    lambda m: m.get_vector("w1", norm=True),
+    lambda m: m.get_mean_vector(["w1", "w2", "unknown"], weights=[1, 3, 1]),
+    lambda m: m.get_normed_vectors(),
+    lambda m: m[["w1", "w7"]],
+    lambda m: m[3],
+    lambda m: [len(m), m.vector_size, m.get_index("w4"), "w1" in m, m.has_index_for("no"), m.get_index("no", -1)],
+]
+
+
+@pytest.mark.parametrize("query", QUERIES)
+def test_answers_equal_gensims(query):
+    ours, theirs = query(OURS), query(THEIRS)
+    if isinstance(theirs, list) and theirs and isinstance(theirs[0], tuple):
+        (keys, ours), (expected, theirs) = zip(*ours, strict=True), zip(*theirs, strict=True)
+        assert keys == expected
+    assert ours == pytest.approx(theirs, abs=1e-5)
+
+
+def test_filters_apply_before_the_cut():
+    ranked = [key for key, _ in THEIRS.most_similar("w0", topn=299)]
+    wanted = ranked[150:290:30]
+    keys = [f"{key}#NOUN" if key in wanted else key for key in KEYS]
+    found = kaug.Model.from_vectors(keys, VECTORS).most_similar("w0", match="#NOUN$", topn=10)
+    assert [key for key, _ in found] == [f"{key}#NOUN" for key in wanted]
+    frequent = OURS.most_similar("w0", min_count=280, match="1", topn=5)
+    assert [key for key, _ in frequent] == [key for key in ranked if int(key[1:]) <= 20 and "1" in key][:5]
+
+
+def test_ties_go_by_row_and_a_zero_vector_is_like_nothing():
+    model = kaug.Model.from_vectors("abcde", [[1, 0], [0, 0], [2, 0], [1, 0], [-1, 0]])
+    assert model.most_similar("a") == [("c", 1), ("d", 1), ("b", 0), ("e", -1)]
+    assert model.most_similar("a", topn=1) == [("c", 1)]
+
+
+def test_mistakes_are_explained(model):
+    with pytest.raises(KeyError, match="'farmaa' is not in the model. Did you mean 'farma'"):
+        model["farmaa"]
+    with pytest.raises(KaugError, match="not a regular expression"):
+        model.most_similar("seaa", match="(")
+    with pytest.raises(KaugError, match="no counts"):
+        kaug.Model.from_vectors(KEYS, VECTORS).most_similar("w1", min_count=2)
+    with pytest.raises(KaugError, match="needs 24 finite values"):
+        model.most_similar(np.ones(3))
+    with pytest.raises(ValueError, match="read-only"):
+        model["seaa"][0] = 1

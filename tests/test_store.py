@@ -1,0 +1,110 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import zarr
+
+import kaug
+from kaug import KaugError, storage
+
+
+def everything(model):
+    return model.index_to_key, *(values.tolist() for values in (model.vectors, model.context_vectors, model.counts))
+
+
+@pytest.fixture
+def copy(model, tmp_path, monkeypatch):
+    monkeypatch.setattr(storage, "CHUNK_BYTES", 512)
+    model.save(tmp_path / "m.zarr")
+    return tmp_path / "m.zarr"
+
+
+def test_a_round_trip_keeps_everything_and_plain_zarr_reads_it(model, copy):
+    loaded = kaug.load(copy)
+    assert everything(loaded) == everything(model)
+    assert loaded.meta == model.meta
+    assert loaded.get_vecattr("seaa", "kind") == "word"
+    group = zarr.open_group(copy, mode="r")
+    assert np.array_equal(group["vectors"][:], model.vectors)
+    assert group["keys"][:].tolist() == model.index_to_key
+
+
+def test_odd_keys_zero_rows_and_unknown_counts_survive(tmp_path):
+    keys = ["new york", "", "a\nb", "😀", "x\0"]
+    kaug.Model.from_vectors(keys, np.zeros((5, 3))).save(tmp_path / "m.zarr")
+    loaded = kaug.load(tmp_path / "m.zarr")
+    assert (loaded.index_to_key, loaded.counts, loaded.context_vectors) == (keys, None, None)
+    assert not loaded.vectors.any()
+
+
+def flip(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda path: path.unlink(), lambda path: path.write_bytes(b""), lambda path: path.write_bytes(path.read_bytes()[:-1]), flip],
+    ids=["missing", "empty", "cut", "flipped"],
+)
+def test_damage_to_any_file_is_an_error(copy, damage):
+    for path in [path for path in copy.rglob("*") if path.is_file()]:
+        sound = path.read_bytes()
+        damage(path)
+        with pytest.raises(KaugError, match="damaged"):
+            kaug.load(copy)
+        path.write_bytes(sound)
+
+
+def test_a_flip_deep_in_a_large_chunk_and_swapped_chunks(copy, tmp_path, monkeypatch):
+    shutil.copy(copy / "vectors/c.0.0", copy / "vectors/c.1.0")
+    with pytest.raises(KaugError, match=r"vectors/c\.1\.0 was cut or altered"):
+        kaug.load(copy)
+    monkeypatch.undo()
+    kaug.Model.from_vectors(map(str, range(500)), np.ones((500, 50))).save(tmp_path / "large.zarr")
+    flip(tmp_path / "large.zarr/vectors/c.0.0")
+    with pytest.raises(KaugError, match="fails its checksum"):
+        kaug.load(tmp_path / "large.zarr")
+
+
+def test_a_later_format_is_refused(copy):
+    group = json.loads((copy / "zarr.json").read_text())
+    group["attributes"]["kaug"]["version"] += 1
+    (copy / "zarr.json").write_text(json.dumps(group))
+    with pytest.raises(KaugError, match="Upgrade kaug"):
+        kaug.load(copy)
+
+
+def test_saving_deletes_nothing_but_a_model(model, text, copy, tmp_path):
+    (tmp_path / "thesis").mkdir()
+    kaug.prepare(text, tmp_path / "corpus.zarr")
+    zarr.create_group(tmp_path / "other.zarr")
+    for precious in (tmp_path / "thesis/draft.tex", tmp_path / "file", copy / "notes.txt"):
+        precious.write_text("years of work")
+    before = sorted(tmp_path.rglob("*"))
+    for name in ("thesis", "file", "corpus.zarr", "other.zarr", "m.zarr", "."):
+        with pytest.raises(KaugError, match=r"left alone|would be lost"):
+            model.save(tmp_path / name)
+    assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_a_model_can_be_saved_over_itself_and_through_a_link(model, copy, tmp_path):
+    (tmp_path / "link").symlink_to(copy)
+    loaded = kaug.load(copy)
+    loaded.save(tmp_path / "link")
+    assert (tmp_path / "link").is_symlink()
+    assert everything(loaded) == everything(kaug.load(copy)) == everything(model)
+
+
+def test_a_failed_save_leaves_the_earlier_model(model, copy, tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(zarr.Array, "__setitem__", full)
+        with pytest.raises(OSError, match="No space"):
+            kaug.Model.from_vectors(["a"], [[1]]).save(copy)
+    assert list(tmp_path.iterdir()) == [copy]
+    assert everything(kaug.load(copy)) == everything(model)
