@@ -14,7 +14,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import IO, Any
 
 import charset_normalizer
@@ -39,8 +39,8 @@ _BROKEN = (EOFError, OSError, zlib.error, lzma.LZMAError, zstd.ZstdError, tarfil
 
 def suffixes(name: PathLike) -> tuple[str, str]:
     """The lower-case suffixes of a file's content and of its compression: `a.TXT.gz` gives `.txt`, `.gz`."""
-    path = PurePath(str(name).lower())
-    return (PurePath(path.stem).suffix, path.suffix) if path.suffix in COMPRESSIONS else (path.suffix, "")
+    stem, last = os.path.splitext(str(name).lower())  # noqa: PTH122  # pathlib is slow for a million files
+    return (os.path.splitext(stem)[1], last) if last in COMPRESSIONS else (last, "")  # noqa: PTH122
 
 
 def decompressed(stream: IO[bytes], name: PathLike, mode: str = "rb") -> IO[bytes]:
@@ -92,8 +92,11 @@ def decode(data: bytes) -> tuple[str, str]:
 
 
 def checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    digest = hashlib.sha256()
+    with path.open("rb", buffering=0) as file:
+        while block := file.read(1 << 16):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def beside(path: Path) -> Path:

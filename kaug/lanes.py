@@ -88,7 +88,7 @@ def row(_: Any, matrix: Any, index: Any) -> Any:
 @intrinsic
 def load(_: Any, pointer: Any, offset: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_at(builder, *args, _VECTOR), align=4)
+        return builder.load(_at(builder, args[0], args[1], _VECTOR), align=4)
 
     return _LANES(_POINTER, types.int64), emit
 
@@ -106,7 +106,7 @@ def prefetch(_: Any, pointer: Any, offset: Any) -> Any:
     """Start fetching a cache line that is about to be written."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [_at(builder, *args, ir.IntType(8)), *map(_I32, (1, 3, 1))])
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [_at(builder, args[0], args[1], ir.IntType(8)), *map(_I32, (1, 3, 1))])
 
     return types.void(_POINTER, types.int64), emit
 

@@ -118,8 +118,20 @@ class Store:
     def __contains__(self, name: str) -> bool:
         return f"{name}/zarr.json" in self._files
 
-    def verify(self, prefix: str = "") -> None:
-        """Check that files are present and are this store's. Their content is checked as it is read."""
+    def part(self, name: str) -> "Store":
+        """A store inside this one, which the metadata's `parts` binds by its checksum."""
+        manifest = _manifest(self.folder / name)
+        if manifest.get("checksum") != self.meta["parts"][name]:
+            raise self._damage(f"{name} is missing or foreign")
+        return Store(self.folder / name, Format(manifest["format"], manifest["version"]))
+
+    def verify(self) -> None:
+        """Check that all files are present and are this store's. Their content is checked as it is read."""
+        self._verify("")
+        for name in self.meta.get("parts", ()):
+            self.part(name).verify()
+
+    def _verify(self, prefix: str) -> None:
         for name, expected in self._files.items():
             try:
                 if name.startswith(prefix) and _fingerprint(self.folder / name) != expected:
@@ -129,7 +141,7 @@ class Store:
 
     def read(self, name: str, into: Array | None = None) -> Array:
         """A whole array, read a few chunks at a time so that no second copy is held."""
-        self.verify(f"{name}/")
+        self._verify(f"{name}/")
         array = zarr.open_array(self.folder / name, mode="r", zarr_format=3)
         values = np.empty(array.shape, array.dtype) if into is None else into
         step = 4 * array.chunks[0]
@@ -138,7 +150,7 @@ class Store:
                 values[start : start + step] = array[start : start + step]
         except ValueError as error:
             raise self._damage(f"a chunk of {name} fails its checksum") from error
-        self.verify(f"{name}/")  # had the store been replaced meanwhile, Zarr would have mixed the two
+        self._verify(f"{name}/")  # had the store been replaced meanwhile, Zarr would have mixed the two
         return values
 
 

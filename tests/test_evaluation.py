@@ -41,7 +41,6 @@ def test_pairs_as_people_save_them(tmp_path, content, encoding):
     [
         (CLEAN + "a\tb\thigh\n", "line 4, is not two words and a number"),
         (CLEAN + "a\t2\n", "line 4"),
-        ("a\tb\t\n" + CLEAN, "line 1"),
         ("a,b,x,y\nold,new,1,2\n", "several columns of numbers"),
         ("old new\n", "no rated pairs"),
         ("", "no rated pairs"),
@@ -52,6 +51,12 @@ def test_faults_in_pairs_are_named(tmp_path, content, message):
     (tmp_path / "pairs").write_text(content)
     with pytest.raises(KaugError, match=message):
         pairs.read(tmp_path / "pairs")
+
+
+def test_a_first_line_without_a_score_is_reported(tmp_path, notices):
+    (tmp_path / "pairs").write_text("a\tb\t\n" + CLEAN)
+    assert pairs.read(tmp_path / "pairs") == EXPECTED
+    assert notices == [f"{tmp_path / 'pairs'}, line 1, is taken for a title."]
 
 
 @pytest.fixture(scope="module")

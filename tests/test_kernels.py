@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from collections import Counter
 
 import numba
 import numpy as np
@@ -31,7 +30,7 @@ def reference(objective, inputs, outputs, batch, count, rate):
             targets, weights = batch.outputs[at : at + BLOCK], batch.weights[at : at + BLOCK]
             x = inputs[rows] if objective == "skipgram" else means
             margins = np.sign(weights) * (outputs[targets] @ x.T)
-            loss -= (abs(weights) * log_expit(margins)).sum()
+            loss -= (batch.scored[at : at + BLOCK] * log_expit(margins)).sum()
             steps = rate * weights * expit(-margins)
             moves = steps.T @ outputs[targets]
             np.add.at(outputs, targets, steps @ x)
@@ -52,6 +51,7 @@ def random_problem(objective, dim, scale, repeats=False):
     batch.outputs[:] = random.integers(3, size=len(batch.outputs)) if repeats else random.permutation(size)[:112]
     batch.members[:] = random.integers(2, size=batch.members.shape)
     batch.weights[:] = random.choice([-2.5, -0.4, 0, 0.2, 1], batch.weights.shape)
+    batch.scored[:] = abs(batch.weights) * random.integers(3, size=(len(batch.weights), 1))
     return inputs, outputs, batch, count
 
 
@@ -96,17 +96,20 @@ def test_alias_tables_hold_their_distributions_exactly(groups):
 
 
 @numba.njit
-def sample(make, by_word, sampler, text, run, batch):
+def sample(cbow, sampler, text, run, batch):
     examples.reseed(sampler, run, 7)
-    _, words, items = examples.fill(sampler, text, 0, len(text.spans), run)
-    size = words if by_word else items
-    for at in range(0, size, WIDTH):
-        make(sampler, run, at, size, batch, at // WIDTH)
-    return words, items, (size + WIDTH - 1) // WIDTH
+    words, word, count = examples.fill(sampler, text, 0, len(text.spans), run)[1], 0, 0
+    while word < words:
+        if cbow:
+            word = examples.cbow_tile(sampler, run, word, words, batch, count)[0]
+        else:
+            word = examples.skipgram_tile(sampler, run, word, words, batch, count)[0]
+        count += 1
+    return words, count
 
 
 def drawn(objective, sentences, size, window=3, negative=5, keep=1.0, noise=None, synonyms=(), rate=0.0):
-    """What the sampler makes of sentences of rows: its run, and the summed weights of (input, output) pairs."""
+    """What the sampler makes of sentences of rows: the words kept, and the summed weights of (input, output) pairs."""
     tokens = np.array([token for sentence in sentences for token in [*np.add(sentence, 1), 0]], np.uint32)
     entries = np.zeros((size + 1, 2), np.uint32)
     entries[1:, 0], entries[1:, 1] = np.multiply(keep, examples.SURE), np.arange(size)
@@ -116,10 +119,9 @@ def drawn(objective, sentences, size, window=3, negative=5, keep=1.0, noise=None
     aliases = draws.alias_tables(np.array(list(synonyms), int), np.array([synonyms[k] for k in synonyms], float), starts)
     sampler = examples.Sampler(window, negative, noise, aliases, starts, 1, rate)
     run = examples.allocate(sampler, len(tokens))
-    count, (most_inputs, most_outputs) = len(run.items) // WIDTH + 1, examples.tile_limits(sampler)
+    count, (most_inputs, most_outputs) = len(tokens), examples.tile_limits(sampler)
     batch = tiles.allocate(count, count * most_inputs, count * most_outputs)
-    make = examples.cbow_tile if objective == "cbow" else examples.skipgram_tile
-    words, items, count = sample(make, objective == "cbow", sampler, text, run, batch)
+    words, count = sample(objective == "cbow", sampler, text, run, batch)
     assert (np.diff(batch.ends[: count + 1], axis=0) <= [most_inputs, most_outputs]).all()
     assert not (batch.ends[: count + 1, 1] % BLOCK).any()
     seen, against = np.zeros((2, size, size))
@@ -128,7 +130,7 @@ def drawn(objective, sentences, size, window=3, negative=5, keep=1.0, noise=None
         cells = batch.inputs[first:last, None], batch.outputs[start:stop]
         np.add.at(seen, cells, members @ batch.weights[start:stop].clip(0).T)
         np.add.at(against, cells, members @ (-batch.weights[start:stop]).clip(0).T)
-    return run.words[:words, 0], run.items[:items, 0], seen, against
+    return run.words[:words, 0], seen, against
 
 
 def expected_pairs(sentences, size, window):
@@ -177,12 +179,23 @@ def test_subsampling_keeps_what_gensim_keeps():
     np.testing.assert_allclose(np.bincount(words) / 5000, chances, atol=0.02)
 
 
+@pytest.mark.parametrize("objective", compiled)
 @pytest.mark.parametrize("rate", [0.3, 2.5])
-def test_synonyms_are_drawn_by_count_and_take_the_words_place(rate):
-    sentences = [[1, 0, 2]] * 5000
-    _, items, seen, _ = drawn("skipgram", sentences, 6, synonyms={3: 60, 4: 30, 5: 10}, rate=rate)
-    found = np.array([Counter(items.tolist())[row] for row in (3, 4, 5)])
+def test_synonyms_are_drawn_by_count_and_take_the_words_place(objective, rate):
+    sentences = [[0, 1], [2, 1]] * 5000
+    _, seen, _ = drawn(objective, sentences, 6, synonyms={3: 60, 4: 30, 5: 10}, rate=rate)
+    found = seen[3:, 1]
     assert found.sum() / 5000 == pytest.approx(rate, abs=0.02)
     assert chisquare(found, found.sum() * np.array([0.6, 0.3, 0.1])).pvalue > 0.001
-    np.testing.assert_allclose(seen[:3], expected_pairs(sentences, 6, 3)[:3], rtol=1e-5)  # no natural pair is lost
-    np.testing.assert_allclose(seen[3:], np.outer(found, [0, 1, 1, 0, 0, 0]), rtol=1e-5)
+    seen[3:, 1] = 0
+    np.testing.assert_allclose(seen, expected_pairs(sentences, 6, 3), rtol=1e-5)  # no natural pair is lost or doubled
+
+
+def test_the_reported_loss_weighs_noise_as_training_does():
+    noise = draws.alias_tables(np.arange(3), np.ones(3), np.array([0, 3]))
+    sampler = examples.Sampler(2, 5, noise, noise, np.zeros(1, np.int64), 1, 0.0)
+    tokens = np.append(np.random.default_rng(0).integers(4, size=12_000), 0).astype(np.uint32)
+    text = examples.Text(tokens, np.array([[0, 0]] + [[examples.SURE, 0]] * 3, np.uint32), stream._sentences(tokens))
+    batch = tiles.allocate(3000, 20_000, 100_000)
+    stop = batch.ends[sample(False, sampler, text, examples.allocate(sampler, len(tokens)), batch)[1], 1]
+    assert batch.scored[:stop].sum() == pytest.approx(abs(batch.weights[:stop]).sum(), rel=0.02)

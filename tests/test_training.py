@@ -71,6 +71,7 @@ def test_a_stop_and_a_resume_change_nothing(sentences, tmp_path, monkeypatch, st
         return train(*values)
 
     limit = -1
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts out ignoring it
     monkeypatch.setattr(hogwild, "train", counting)
     unbroken = kaug.train(corpus, **options)
     slices, limit = sum(trained), stop_after

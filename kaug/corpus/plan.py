@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from kaug import files
 from kaug.corpus import gutenberg, sources
@@ -17,11 +17,12 @@ from kaug.corpus import gutenberg, sources
 PART_BYTES = 8 << 20
 _REACH = 1 << 20  # how far past a part's end a good cut is looked for
 
+T = TypeVar("T")
 Layout = Literal["plain", "gutenberg", "jsonl", "wikiextractor", "tagged"]
 
-_OPENING = rb"\A(?:\xef\xbb\xbf)?\s*"
+_OPENING = rb"(?:\xef\xbb\xbf)?\s*"
 _UNREADABLE = {
-    "not text": rb"\x00|\A%PDF-",
+    "PDF": rb"%PDF-",
     "MediaWiki XML, which wikiextractor can turn into text": _OPENING + rb"(?:<\?xml[^>]*>\s*)?<mediawiki",
     "HTML or XML": _OPENING + rb"(?i:<\?xml|<!doctype|<html)",
     "JSON, but not one record a line": _OPENING + rb'(?:\[\s*[{\["]|\{[ \t]*[\r\n]\s*")',
@@ -30,7 +31,6 @@ _UNREADABLE = {
 _LAYOUTS: dict[Layout, bytes] = {
     "jsonl": _OPENING + rb'\{\s*"',
     "wikiextractor": _OPENING + rb"<doc [^>\n]*>",
-    "tagged": rb" \x04[^\s\x04]",
 }
 _LINE_CUT = re.compile(rb"\n|\r(?!\n)")
 # From best to worst: after a paragraph, a line, a sentence, a word with its tags, a character.
@@ -68,6 +68,10 @@ class Dropped:
         return [{"reason": key, "amount": amount, "first": self.first[key]} for key, amount in self.amounts.items()]
 
 
+def _recognised(openings: dict[T, bytes], head: bytes) -> T | None:
+    return next((name for name, opening in openings.items() if re.match(opening, head)), None)
+
+
 def _cut(data: mmap.mmap, at: int, stop: int, layout: Layout) -> int:
     if layout == "jsonl":  # a record is never cut
         found = _LINE_CUT.search(data, at, stop)
@@ -78,11 +82,10 @@ def _cut(data: mmap.mmap, at: int, stop: int, layout: Layout) -> int:
 
 def _spans(data: mmap.mmap, name: str, path: Path, start: int, stop: int, dropped: Dropped) -> Iterator[Span]:
     head = data[start : min(stop, start + 4096)]
-    for what, pattern in _UNREADABLE.items():
-        if re.search(pattern, head):
-            dropped.add(f"files skipped: {what}", name)
-            return
-    layout: Layout = next((layout for layout, pattern in _LAYOUTS.items() if re.search(pattern, head)), "plain")
+    if foreign := "not text" if b"\0" in head else _recognised(_UNREADABLE, head):
+        dropped.add(f"files skipped: {foreign}", name)
+        return
+    layout = "tagged" if b" \x04" in head else _recognised(_LAYOUTS, head) or "plain"
     if files.suffixes(name)[0] in {".jsonl", ".ndjson"}:
         layout = "jsonl"
     books = gutenberg.bodies(data, start, stop) if layout == "plain" else []

@@ -18,6 +18,7 @@ from kaug.errors import KaugError
 
 SHARD = storage.Format("shard", 1)
 SHARD_TOKENS = 1_500_000  # for token lists; about what a part of text holds
+_BREAK = object()
 
 
 def shard_path(corpus: Path, index: int) -> Path:
@@ -58,7 +59,7 @@ def write_part(path: Path, spans: list[Span], reading: documents.Reading) -> Non
 
 
 def _batches(sentences: Iterable[Any], dropped: Dropped) -> Iterator[list[Any]]:
-    """Tokens, with None after each sentence."""
+    """Tokens, with a break after each sentence."""
     batch: list[Any] = []
     for number, sentence in enumerate(sentences, 1):
         if isinstance(sentence, str | bytes) or not isinstance(sentence, Iterable):
@@ -71,7 +72,7 @@ def _batches(sentences: Iterable[Any], dropped: Dropped) -> Iterator[list[Any]]:
         if len(batch) == before:
             dropped.add("empty sentences", f"sentence {number}")
             continue
-        batch.append(None)
+        batch.append(_BREAK)
         if len(batch) >= SHARD_TOKENS:
             yield batch
             batch = []
@@ -83,7 +84,7 @@ def write_sentences(corpus: Path, sentences: Iterable[Iterable[str]]) -> tuple[i
     """Store token lists, read once and kept as written. Returns the number of shards and a checksum."""
     content, dropped, written = hashlib.sha256(), Dropped(), 0
     for batch in _batches(sentences, dropped):
-        index: dict[Any, int] = defaultdict(count(1).__next__, {None: 0})
+        index: dict[Any, int] = defaultdict(count(1).__next__, {_BREAK: 0})
         try:
             ids = np.fromiter(map(index.__getitem__, batch), np.uint32, len(batch))
             spellings = ["", *list(index)[1:]]

@@ -3,6 +3,7 @@
 import codecs
 import glob
 import os
+import re
 import shutil
 import tarfile
 import tempfile
@@ -47,7 +48,7 @@ def find(sources: Iterable[files.PathLike]) -> list[Path]:
         pattern = os.path.expanduser(source)  # noqa: PTH111  # Path("") would be this folder
         matches = [pattern] if os.path.lexists(pattern) else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207
         if not matches:
-            hint = " To train on text held in Python, pass lists of tokens." if " " in pattern else ""
+            hint = "" if re.search(r"[/.]\S", pattern) else " (From Python, text goes in as lists of tokens.)"
             raise KaugError(f"{pattern[:200]!r} matches no file or folder. Check the path.{hint}")
         for match in map(Path, matches):
             if (match / "zarr.json").exists():

@@ -12,7 +12,7 @@ from kaug.corpus.items import TAG_MARK, Kind
 from kaug.corpus.plan import Dropped
 from kaug.corpus.shards import SHARD, shard_path
 from kaug.corpus.vocabulary import REMAP, VOCABULARY, Vocabulary, remap_path
-from kaug.errors import DamagedStoreError, KaugError
+from kaug.errors import KaugError
 
 CORPUS = storage.Format("corpus", 1)
 _TOTALS = ("documents", "sentences", "words", "tags")
@@ -43,29 +43,23 @@ class Corpus:
         self.pretokenized: bool = store.meta["pretokenized"]
         self.summary: dict[str, Any] = store.meta["summary"]
         self.shard_words: list[int] = store.meta["shard_words"]
-        self._parts: dict[str, str] = store.meta["parts"]
+        self._part = store.part
 
     def __repr__(self) -> str:
         return f"<kaug.Corpus {self.path}: {self.summary['words']:,} words>"
 
-    def _part(self, path: Path, form: storage.Format) -> storage.Store:
-        store = storage.Store(path, form) if path.exists() else None
-        if store is None or store.checksum != self._parts[path.name]:
-            raise DamagedStoreError(f"{self.path} is damaged: {path.name} is missing or foreign. Prepare it again.")
-        return store
-
     def vocabulary(self, min_count: int = 0) -> Vocabulary:
         """The items that occur `min_count` times or more. An item's position is its id in `shard`."""
-        return Vocabulary.read(self._part(self.path / "vocabulary", VOCABULARY), min_count)
+        return Vocabulary.read(self._part("vocabulary"), min_count)
 
     def shard(self, index: int) -> tuple[NDArray[np.uint32], NDArray[np.int32]]:
         """A shard's tokens as local ids, with 0 after each sentence, and each local id's id in the vocabulary."""
-        tokens = self._part(shard_path(self.path, index), SHARD).read("tokens")
-        return tokens, self._part(remap_path(self.path, index), REMAP).read("ids")
+        tokens = self._part(shard_path(self.path, index).name).read("tokens")
+        return tokens, self._part(remap_path(self.path, index).name).read("ids")
 
     def _spelled(self) -> Iterator[tuple[NDArray[np.uint32], NDArray[np.object_]]]:
         for index in range(len(self.shard_words)):
-            shard = self._part(shard_path(self.path, index), SHARD)
+            shard = self._part(shard_path(self.path, index).name)
             spellings = shard.read("keys").astype(object)
             tags = shard.read("kinds") != Kind.WORD
             spellings[tags] = TAG_MARK + spellings[tags]

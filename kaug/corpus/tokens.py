@@ -1,6 +1,7 @@
 """Texts to sentences of numbered tokens, in any script."""
 
 import functools
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,7 +32,7 @@ _RAW = {
     **_WHITE,
 }
 _ASSIGNED = 0x40000  # no letter lies beyond the first four planes
-_SENTENCE_END = regex.compile(r"[^\W\d]{2}[.!?][\"'’”)]*(?:( +)\S|\s*$)", regex.MULTILINE)
+_SENTENCE_END = re.compile(r"[.!?](?<=[^\W\d]{2}.)[\"'’”)]*(?:( ) *\S|[ \r]*$)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,8 @@ def looks_wrapped(text: str) -> bool:
     width = widths[len(widths) * 9 // 10]
     if not 40 <= width <= 132 or widths[len(widths) // 2] < 0.7 * width:
         return False
-    inside = [bool(gap) for gap in _SENTENCE_END.findall(sample)]
-    return 2 * sum(inside) > len(inside) or "\n\n" in sample.replace("\r\n", "\n").strip()
+    gaps = _SENTENCE_END.findall(sample)
+    return 2 * gaps.count(" ") > len(gaps)
 
 
 def encode(texts: Sequence[str], wrapped: Sequence[bool], pretokenized: bool) -> Encoded:

@@ -72,7 +72,6 @@ def processes(count: int) -> Iterator[Workers]:
             dashboard_address="127.0.0.1:0",
             worker_dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
-            dashboard=False,
             memory_limit=0,  # Dask would count mapped files against it
             silence_logs=logging.CRITICAL,
         )

@@ -2,6 +2,7 @@
 
 import math
 import re
+import statistics
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,9 +52,10 @@ def locate(name: files.PathLike) -> Path:
 
 def _columns(header: list[str], body: list[tables.Row], path: Path) -> tuple[int, int, int]:
     """The columns of the two words and of the score."""
-    numeric, textual = [], []
-    for column in range(max(len(row.cells) for row in body[:200])):
-        cells = [row.cells[column] for row in body[:200] if column < len(row.cells) and row.cells[column]]
+    numeric: list[int] = []
+    textual: list[int] = []
+    for column in range(len(body[0].cells)):
+        cells = [row.cells[column] for row in body if row.cells[column]]
         if cells:
             (numeric if 2 * sum(_number(cell) is not None for cell in cells) > len(cells) else textual).append(column)
     names = [_plain(cell) for cell in header]
@@ -77,22 +79,23 @@ def read(name: files.PathLike) -> list[Pair]:
     """The pairs of a bundled set or a file. Titles, a header, comments and further columns are passed over."""
     path = locate(name)
     rows = tables.rows(path, _rated)
-    width = sorted(len(row.cells) for row in rows)[len(rows) // 2] if rows else 0
-    heads = [at for at, row in enumerate(rows[:20]) if _is_header(row.cells)]
-    rated = (at for at, row in enumerate(rows) if _rated(row.cells) and 2 * len(row.cells) > width)
-    start = heads[0] + 1 if heads else next(rated, len(rows))
-    if start == len(rows):
+    rated = [row for row in rows[:200] if _rated(row.cells) and not _is_header(row.cells)]
+    if not rated:
         raise KaugError(f"{path} holds no rated pairs. Each line needs two words and a number.")
-    header = rows[start - 1].cells if start and len(rows[start - 1].cells) >= len(rows[start].cells) else []
-    first, second, score = _columns(header, rows[start:], path)
+    width = statistics.mode(len(row.cells) for row in reversed(rated))
+    typical = [row for row in rated if len(row.cells) == width]
+    above = [row.cells for row in rows[:200] if row.line < typical[0].line and row not in rated]
+    header = next((cells for cells in reversed(above) if len(cells) >= width), [])
+    first, second, score = _columns(header, typical, path)
     pairs = []
-    for line, cells in rows[start:]:
-        if cells == header:  # files joined end to end
-            continue
+    for line, cells in rows:
         value = _number(cells[score]) if len(cells) > max(first, second, score) else None
-        if value is None or not cells[first] or not cells[second]:
-            raise KaugError(f"{path}, line {line}, is not two words and a number: {cells!r:.80}. Mend or remove it.")
-        pairs.append(Pair(cells[first], cells[second], value))
+        if value is not None and cells[first] and cells[second]:
+            pairs.append(Pair(cells[first], cells[second], value))
+        elif cells != header:
+            if pairs:
+                raise KaugError(f"{path}, line {line}, is not two words and a number: {cells!r:.80}. Mend or remove it.")
+            log.info("%s, line %d, is taken for a title.", path, line)
     return pairs
 
 

@@ -36,7 +36,8 @@ def read(path: files.PathLike) -> Lexicon:
     lone = []
     for line, cells in tables.rows(path, lambda cells: sum(map(bool, cells)) >= 2):
         head, colon, rest = cells[0].partition(":")
-        words = [fold(cell.strip()) for cell in (head, rest, *cells[1:]) if cell.strip()]
+        headed = bool(colon) or cells[1:2] == [":"]
+        words = [fold(cell.strip()) for cell in (head, rest, *cells[1:]) if cell.strip(": ")]
         if len(words) > LARGEST_GROUP:
             raise KaugError(f"{path}, line {line}, has over {LARGEST_GROUP:,} words. Give a group of synonyms a line.")
         if len(words) < 2:
@@ -44,7 +45,7 @@ def read(path: files.PathLike) -> Lexicon:
         elif groups or not words[1].startswith("synonym"):  # else a header
             groups[words[0]].append(words)
             for word in words[1:]:
-                groups[word].append(words[:1] if colon else words)
+                groups[word].append(words[:1] if headed else words)
     if not groups:
         raise KaugError(f"{path} holds no synonyms. Each line needs two or more words, as in: gem, jewel")
     if lone:

@@ -122,7 +122,7 @@ class Model:
         return search.unit(vector) if norm else vector
 
     def get_normed_vectors(self) -> Vectors:
-        return self.vectors / self._divisors[:, None]
+        return search.unit(self.vectors)
 
     def get_vecattr(self, key: str | int, attr: str) -> int | str | None:
         """An item's `count` in the corpus or its `kind`; None where the model's file didn't say."""
@@ -141,7 +141,9 @@ class Model:
         return term.astype(np.float32)
 
     def _cosines(self, vector: Vectors, limit: int | None = None) -> Vectors:
-        return self.vectors[:limit] @ search.unit(vector) / self._divisors[:limit]
+        cosines: Vectors = self.vectors[:limit] @ search.unit(vector)
+        cosines /= self._divisors[:limit]
+        return cosines
 
     def get_mean_vector(
         self,

@@ -18,7 +18,7 @@ def bits(state: State) -> tuple[int, int]:
     mixed = (state[0] ^ (state[0] >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     mixed ^= mixed >> np.uint64(31)
-    return np.int64(mixed >> np.uint64(32)), np.int64(mixed & np.uint64(ONE - 1))  # type: ignore[return-value]
+    return np.int64(mixed >> np.uint64(32)), np.int64(mixed & np.uint64(ONE - 1))
 
 
 @inner
@@ -26,7 +26,7 @@ def draw(aliases: Aliases, first: int, size: int, state: State) -> int:
     """One value of the distribution in `aliases[first : first + size]`, in constant time."""
     slot, coin = bits(state)
     at = np.uint64(first + ((slot * size) >> 32))
-    return np.int64(aliases[at, np.uint64(1 + (coin >= aliases[at, 0]))])  # type: ignore[return-value]
+    return np.int64(aliases[at, np.uint64(1 + (coin >= aliases[at, 0]))])
 
 
 @kernel

@@ -32,7 +32,7 @@ class Sampler(NamedTuple):
     synonyms: Aliases
     synonym_starts: NDArray[np.int64]  # as in `knowledge.synonyms.Synonyms`
     parts: int
-    synonym_rate: float  # synonyms for each occurrence of a word that has some
+    synonym_rate: float  # synonym copies of each example that has a word with synonyms
 
 
 class Text(NamedTuple):
@@ -44,18 +44,17 @@ class Text(NamedTuple):
 
 
 class Run(NamedTuple):
-    """One thread's sentences after subsampling. Among the items, each word is followed by its synonyms."""
+    """One thread's sentences after subsampling, and how far it has come with them."""
 
-    words: NDArray[np.int32]  # (words + 1, 4): ROW, its sentence's START and STOP among the words, its ITEM
-    items: NDArray[np.int32]  # (items, 2): ROW, and its word's PLACE
+    words: NDArray[np.int32]  # (words, 4): ROW, its sentence's START and STOP among the words, its GROUP of synonyms
     noise: NDArray[np.int32]  # a ring of drawn rows, of odd length, so that every slot is renewed in turn
-    turn: NDArray[np.int64]  # the ring's next slot, and the number of rows taken
+    turn: NDArray[np.int64]  # the ring's next SLOT, the noise rows TAKEN, the synonym copies still OWED
     pairs: NDArray[np.float32]  # how many pairs each input of the present tile has
     state: State
 
 
-ROW, START, STOP, ITEM = range(4)
-PLACE = 1
+ROW, START, STOP, GROUP = range(4)
+SLOT, TAKEN, OWED = range(3)
 NO_TEXT = Text(np.zeros(0, np.uint32), np.zeros((0, 2), np.uint32), np.zeros((0, 2), np.int64))
 
 
@@ -63,14 +62,13 @@ def tile_limits(sampler: Sampler) -> tuple[int, int]:
     """The most inputs and outputs that one tile can have."""
     span = WIDTH + 2 * sampler.window
     noise = math.ceil(sampler.negative * max(sampler.window + 1, WIDTH) / NOISE_WEIGHT) + BLOCK
-    return span * (1 + math.ceil(sampler.synonym_rate)), span + noise
+    return span, span + noise
 
 
 def allocate(sampler: Sampler, longest: int) -> Run:
     """Room for sentences of up to `longest` tokens."""
     return Run(
-        np.zeros((longest + 1, 4), np.int32),
-        np.zeros((longest * (1 + math.ceil(sampler.synonym_rate)), 2), np.int32),
+        np.zeros((longest, 4), np.int32),
         np.zeros(2 * tile_limits(sampler)[1] + 1, np.int32),
         np.zeros(16, np.int64),  # this and the next two are padded, so that no two threads write to one cache line
         np.zeros(32, np.float32),
@@ -81,47 +79,48 @@ def allocate(sampler: Sampler, longest: int) -> Run:
 @inner
 def reseed(sampler: Sampler, run: Run, seed: int) -> None:
     """Make all that follows depend on `seed` alone."""
-    run.state[0], run.turn[0], run.turn[1] = seed, 0, 0
+    run.state[0], run.turn[SLOT], run.turn[TAKEN] = seed, 0, 0
     for slot in range(len(run.noise)):
         run.noise[slot] = draw(sampler.noise, 0, len(sampler.noise), run.state)
 
 
 @inner
-def _add_synonyms(sampler: Sampler, run: Run, word: int, part: int, items: int) -> int:
-    """Ramirez-Echavarria et al., section 3: synonyms stand in the word's place, drawn by corpus count."""
-    group = run.words[word, ROW] * sampler.parts + part
-    first = sampler.synonym_starts[group]
-    size = sampler.synonym_starts[group + 1] - first
-    if size:
-        for _ in range(int(sampler.synonym_rate + bits(run.state)[0] / ONE)):
-            run.items[items, ROW], run.items[items, PLACE] = draw(sampler.synonyms, first, size, run.state), word
-            items += 1
-    return items
+def _synonym_count(sampler: Sampler, run: Run, word: int) -> int:
+    group = np.uint64(run.words[np.uint64(word), GROUP])
+    return sampler.synonym_starts[group + np.uint64(1)] - sampler.synonym_starts[group]
 
 
 @inner
-def fill(sampler: Sampler, text: Text, sentence: int, stop: int, run: Run) -> tuple[int, int, int]:
-    """Fill `run` from `text.spans[sentence:stop]`. Returns the next sentence, and the numbers of words and items."""
-    words = items = 0
-    while sentence < stop and words + text.spans[sentence, 1] - text.spans[sentence, 0] < len(run.words):
+def _synonym(sampler: Sampler, run: Run, word: int) -> int:
+    """Ramirez-Echavarria et al., section 3: a synonym to stand in the word's place, drawn by corpus count."""
+    first = sampler.synonym_starts[run.words[word, GROUP]]
+    return draw(sampler.synonyms, first, _synonym_count(sampler, run, word), run.state)
+
+
+@inner
+def _copies(sampler: Sampler, run: Run) -> int:
+    return int(sampler.synonym_rate + bits(run.state)[0] / ONE)
+
+
+@inner
+def fill(sampler: Sampler, text: Text, sentence: int, stop: int, run: Run) -> tuple[int, int]:
+    """Fill `run.words` from `text.spans[sentence:stop]`. Returns the next sentence and the number of words."""
+    words = 0
+    while sentence < stop and words + text.spans[sentence, 1] - text.spans[sentence, 0] <= len(run.words):
         start = words
-        for at in range(text.spans[sentence, 0], text.spans[sentence, 1]):
-            token = text.tokens[np.uint64(at)]
-            run.words[np.uint64(words), ROW], run.words[np.uint64(words), ITEM] = text.entries[token, 1], at
+        for at in range(np.uint64(text.spans[sentence, 0]), np.uint64(text.spans[sentence, 1])):
+            token, word = text.tokens[at], np.uint64(words)
+            run.words[word, ROW] = run.words[word, GROUP] = text.entries[token, 1]
+            if sampler.parts > 1:  # a word's lemma, if it has one, comes next
+                part = max(0, np.int64(text.entries[text.tokens[at + np.uint64(1)], 1]) - TAG)
+                run.words[word, GROUP] = run.words[word, ROW] * sampler.parts + part
             words += (bits(run.state)[0] >> 1) < text.entries[token, 0]
         sentence += 1
         if words - start < 2:  # a lone word has no neighbour
             words = start
-        for word in range(start, words):
-            after = run.words[word, ITEM] + 1
-            run.words[word, START], run.words[word, STOP], run.words[word, ITEM] = start, words, items
-            run.items[items, ROW], run.items[items, PLACE] = run.words[word, ROW], word
-            items += 1
-            if sampler.synonym_rate:
-                part = max(0, np.int64(text.entries[text.tokens[after], 1]) - TAG) if sampler.parts > 1 else 0
-                items = _add_synonyms(sampler, run, word, part, items)
-    run.words[words, ITEM] = items
-    return sentence, words, items
+        for word in range(np.uint64(start), np.uint64(words)):
+            run.words[word, START], run.words[word, STOP] = start, words
+    return sentence, words
 
 
 @inner
@@ -134,67 +133,89 @@ def _add_noise(sampler: Sampler, run: Run, tiles: Tiles, first: int, at: int, mo
     """Fill a tile's last block with noise rows, which together weigh `negative` for each of an input's pairs."""
     wanted = max(int(sampler.negative * most / NOISE_WEIGHT) + BLOCK // 2, sampler.negative + BLOCK - 1)
     stop = first + (at - first + wanted) // BLOCK * BLOCK
-    share, slot, taken = np.float32(-sampler.negative / (stop - at)), run.turn[0], run.turn[1]
+    for output in range(np.uint64(first), np.uint64(at)):
+        for i in range(WIDTH):
+            tiles.scored[output, i] = tiles.weights[output, i]
+    share, slot, taken = np.float32(-sampler.negative / (stop - at)), run.turn[SLOT], run.turn[TAKEN]
     weights = share * run.pairs[0], share * run.pairs[1], share * run.pairs[2], share * run.pairs[3]
     for output in range(np.uint64(at), np.uint64(stop)):
         if taken % NOISE_USES == 0:
             run.noise[slot] = draw(sampler.noise, 0, len(sampler.noise), run.state)
         tiles.outputs[output] = run.noise[slot]
+        # A row that was just pushed away would flatter the loss, so its first use stands for all.
+        scale = np.float32(-NOISE_USES * (taken % NOISE_USES == 0))
         for i in range(WIDTH):
-            tiles.weights[output, i] = weights[i]
+            tiles.weights[output, i], tiles.scored[output, i] = weights[i], scale * weights[i]
         slot, taken = slot + 1 if slot + 1 < len(run.noise) else 0, taken + 1
-    run.turn[0], run.turn[1] = slot, taken
+    run.turn[SLOT], run.turn[TAKEN] = slot, taken
     return stop
 
 
 @inner
-def skipgram_tile(sampler: Sampler, run: Run, item: int, items: int, tiles: Tiles, tile: int) -> tuple[float, float]:
-    """Four items against their neighbours. Returns the weights of the natural and of the synonym pairs."""
+def skipgram_tile(sampler: Sampler, run: Run, word: int, words: int, tiles: Tiles, tile: int) -> tuple[int, float, float]:
+    """The next four inputs, each word followed by its synonyms, against their neighbours.
+
+    Returns the word to go on from, and the weights of the natural and of the synonym pairs.
+    """
     inputs, outputs, radius = tiles.ends[tile, 0], tiles.ends[tile, 1], sampler.window
-    last, slope = min(item + WIDTH, items) - 1, np.float32(1 / radius)
-    low, high = _window(run, run.items[item, PLACE], radius)[0], _window(run, run.items[last, PLACE], radius)[1]
-    for word in range(low, high):
-        output = np.uint64(outputs + word - low)
-        tiles.outputs[output] = run.words[np.uint64(word), ROW]
+    low, slope = _window(run, word, radius)[0], np.float32(1 / radius)
+    for output in range(np.uint64(outputs), np.uint64(outputs + WIDTH + 2 * radius)):
         for i in range(WIDTH):
             tiles.weights[output, i] = 0
-    natural = every = most = 0.0
+    natural = added = most = 0.0
+    high = low
     for i in range(WIDTH):
-        focus = min(item + i, last)  # the last tile of a run is filled up with inputs that weigh nothing
-        place, pairs = run.items[focus, PLACE], np.float32(0)
-        start, stop = _window(run, place, radius) if item + i <= last else (place, place)
-        for word in range(start, stop):
-            weight = slope * np.float32((radius + 1 - abs(word - place)) * (word != place))
-            tiles.weights[np.uint64(outputs + word - low), i] = weight
+        tiles.inputs[inputs + i], run.pairs[i] = tiles.inputs[inputs], 0  # past the last word, inputs weigh nothing
+        if word == words:
+            continue
+        (start, high), pairs = _window(run, word, radius), np.float32(0)
+        for other in range(start, high):
+            weight = slope * np.float32((radius + 1 - abs(other - word)) * (other != word))
+            tiles.weights[np.uint64(outputs + other - low), i] = weight
             pairs += weight
-        tiles.inputs[inputs + i], run.pairs[i] = run.items[focus, ROW], pairs
-        natural, every, most = natural + pairs * (run.words[place, ITEM] == focus), every + pairs, max(most, pairs)
+        run.pairs[i], most = pairs, max(most, pairs)
+        if run.turn[OWED]:
+            tiles.inputs[inputs + i], added = _synonym(sampler, run, word), added + pairs
+            run.turn[OWED] -= 1
+        else:
+            tiles.inputs[inputs + i], natural = run.words[word, ROW], natural + pairs
+            if sampler.synonym_rate:
+                run.turn[OWED] = _copies(sampler, run) * (_synonym_count(sampler, run, word) > 0)
+        word += run.turn[OWED] == 0
+    for other in range(low, high):
+        tiles.outputs[np.uint64(outputs + other - low)] = run.words[np.uint64(other), ROW]
+    most *= 1 - 0.5 * added / (natural + added)  # a synonym's pairs are copies, and do with less varied noise
     tiles.ends[tile + 1, 0] = inputs + WIDTH
     tiles.ends[tile + 1, 1] = _add_noise(sampler, run, tiles, outputs, outputs + high - low, most)
-    return natural, every - natural
+    return word, natural, added
 
 
 @inner
-def cbow_tile(sampler: Sampler, run: Run, word: int, words: int, tiles: Tiles, tile: int) -> tuple[float, float]:
-    """Four centres against the items around them. Returns the numbers of natural and of synonym members."""
+def cbow_tile(sampler: Sampler, run: Run, word: int, words: int, tiles: Tiles, tile: int) -> tuple[int, float, float]:
+    """Four centres against the words around them; or the same centres again, with synonyms in those words' places.
+
+    Returns the word to go on from, and the numbers of natural and of synonym examples.
+    """
     inputs, outputs, radius = tiles.ends[tile, 0], tiles.ends[tile, 1], 1 + ((bits(run.state)[0] * sampler.window) >> 32)
-    last = min(word + WIDTH, words) - 1
-    low, high = run.words[_window(run, word, radius)[0], ITEM], run.words[_window(run, last, radius)[1], ITEM]
-    for item in range(low, high):
-        tiles.inputs[np.uint64(inputs + item - low)] = run.items[np.uint64(item), ROW]
-    natural = every = 0
+    last, again = min(word + WIDTH, words) - 1, run.turn[OWED] > 0
+    low, high = _window(run, word, radius)[0], _window(run, last, radius)[1]
+    for other in range(low, high):
+        swapped = again and _synonym_count(sampler, run, other) > 0
+        row = _synonym(sampler, run, other) if swapped else run.words[np.uint64(other), ROW]
+        tiles.inputs[np.uint64(inputs + other - low)] = row
+    examples = 0
     for i in range(WIDTH):
         centre = min(word + i, last)
-        start, stop = _window(run, centre, radius) if word + i <= last else (centre, centre + 1)
-        for item in range(low, high):
-            place = run.items[np.uint64(item), PLACE]
-            member = (start <= place) & (place < stop) & (place != centre)
-            tiles.members[np.uint64(inputs + item - low), i] = member
-            every += member
-        natural += stop - start - 1
-        tiles.outputs[outputs + i], run.pairs[i] = run.words[centre, ROW], word + i <= last
+        start, stop = _window(run, centre, radius) if word + i <= last else (centre, centre)
+        new = False  # a context that no synonym changed is not trained again
+        for other in range(low, high):
+            member = (start <= other) & (other < stop) & (other != centre)
+            tiles.members[np.uint64(inputs + other - low), i] = member
+            new |= member & (not again or _synonym_count(sampler, run, other) > 0)
+        tiles.outputs[outputs + i], run.pairs[i], examples = run.words[centre, ROW], new, examples + new
         for target in range(WIDTH):
-            tiles.weights[np.uint64(outputs + target), i] = run.pairs[i] * (target == i)
+            tiles.weights[np.uint64(outputs + target), i] = new & (target == i)
+    run.turn[OWED] = run.turn[OWED] - 1 if again else _copies(sampler, run) if sampler.synonym_rate else 0
     tiles.ends[tile + 1, 0] = inputs + high - low
     tiles.ends[tile + 1, 1] = _add_noise(sampler, run, tiles, outputs, outputs + WIDTH, WIDTH)
-    return natural, every - natural
+    return word if run.turn[OWED] else last + 1, examples * (not again), examples * again

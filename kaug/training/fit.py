@@ -24,13 +24,13 @@ from kaug.training import hogwild
 from kaug.training.draws import alias_tables
 from kaug.training.examples import Sampler
 from kaug.training.settings import Settings
-from kaug.training.state import ADDED, LOSS, NATURAL, PREDICTIONS, State
-from kaug.training.stream import LONGEST_SENTENCE, Position, Stream, entries, keep_chances
+from kaug.training.state import ADDED, LOSS, PREDICTIONS, State
+from kaug.training.stream import LONGEST_SENTENCE, Position, Slice, Stream, entries, keep_chances
 from kaug.training.trainer import Checkpoints, DivergenceError, Trainer
 
 MOST_SYNONYMS = 200  # for each occurrence of a word
 _TRIAL_WORDS = 8_000_000  # read to learn how many pairs the words with synonyms have
-_MOST_HOT, _HOT_UPDATES = 1024, 5000  # a row is private to threads only if each of them trains it this often
+_MOST_HOT, _HOT_UPDATES = 1024, 2500  # a row is private to threads only if each of them trains it this often
 
 
 @dataclass(frozen=True)
@@ -47,15 +47,15 @@ def _trial(sampler: Sampler, stream: Stream, settings: Settings, threads: int) -
     nothing = lanes.padded(1, 1)
     desks = [hogwild.desk(nothing, nothing, sampler, LONGEST_SENTENCE, 0, 0, 1) for _ in range(threads)]
 
-    def count(part: Any) -> hogwild.Sums:
+    def count(part: Slice) -> hogwild.Sums:
         desk = desks.pop()
-        sums = hogwild.train(settings.objective, sampler, *part[:4], 0.0, desk)
+        sums = hogwild.train(settings.objective, sampler, part.text, part.first, part.stop, part.seed, 0.0, desk)
         desks.append(desk)
         return sums
 
     with closing(stream.slices(Position(), readers=1)) as slices, ThreadPoolExecutor(threads) as pool:
         sums = list(pool.map(count, takewhile(lambda part: part.before < _TRIAL_WORDS, slices)))
-    return sum(each[NATURAL] for each in sums), sum(each[ADDED] for each in sums)
+    return sum(each[PREDICTIONS] - each[ADDED] for each in sums), sum(each[ADDED] for each in sums)
 
 
 def _augmented(
@@ -142,7 +142,7 @@ def fit(
         )
     summary |= {
         "loss": [float(epoch[LOSS] / epoch[PREDICTIONS]) if epoch[PREDICTIONS] else None for epoch in state.sums],
-        "synonym_ratio": float(total[ADDED] / (total[NATURAL] + total[ADDED])),
+        "synonym_ratio": float(total[ADDED] / total[PREDICTIONS]),
         "threads": threads,
         "seconds": time.perf_counter() - began,
     }

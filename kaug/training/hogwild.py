@@ -15,11 +15,11 @@ from kaug.jit import inner, kernel
 from kaug.lanes import Matrix
 from kaug.training import examples, tiles, update
 from kaug.training.examples import Run, Sampler, Text
-from kaug.training.tiles import WIDTH, Tiles
+from kaug.training.tiles import Tiles
 
 BATCH = 64  # tiles
 
-Sums = tuple[float, float, float, float]  # loss, predictions, natural pairs, synonym pairs
+Sums = tuple[float, float, float]  # loss, predictions, and those of them that synonyms added
 
 
 class Desk(NamedTuple):
@@ -75,38 +75,36 @@ def _redirect(rows: NDArray[np.int32], count: int, hot: int, offset: int) -> Non
 
 @inner
 def _train(
-    make: Any, learn: Any, by_word: bool, sampler: Sampler, text: Text, first: int, stop: int, rate: float, own: Desk
+    make: Any, learn: Any, sampler: Sampler, text: Text, first: int, stop: int, seed: int, rate: float, own: Desk
 ) -> Sums:
     """A rate of 0 only counts."""
-    loss = predictions = natural = added = 0.0
+    examples.reseed(sampler, own.run, seed)
+    loss = natural = added = 0.0
     batch = own.tiles
     while first < stop:
-        first, words, items = examples.fill(sampler, text, first, stop, own.run)
-        size, at = words if by_word else items, 0
-        while at < size:
+        first, words = examples.fill(sampler, text, first, stop, own.run)
+        word = 0
+        while word < words:
             count = 0
-            while at < size and count < BATCH:
-                plain, extra = make(sampler, own.run, at, size, batch, count)
-                natural, added, count, at = natural + plain, added + extra, count + 1, at + WIDTH
+            while word < words and count < BATCH:
+                word, plain, extra = make(sampler, own.run, word, words, batch, count)
+                natural, added, count = natural + plain, added + extra, count + (plain + extra > 0)
             batch.ends[count + 1, 0] = batch.ends[count, 0]  # nothing to look ahead to
             if rate:
                 _redirect(batch.inputs, batch.ends[count, 0], own.borrowed.shape[1], own.offset)
                 _redirect(batch.outputs, batch.ends[count, 1], own.borrowed.shape[1], own.offset)
                 loss += learn(own.inputs, own.outputs, batch, count, rate, own.scratch)
-        predictions += words
-    return loss, predictions if by_word else natural + added, natural, added
+    return loss, natural + added, added
 
 
 @kernel
 def skipgram(sampler: Sampler, text: Text, first: int, stop: int, seed: int, rate: float, own: Desk) -> Sums:
-    examples.reseed(sampler, own.run, seed)
-    return _train(examples.skipgram_tile, update.skipgram, False, sampler, text, first, stop, rate, own)
+    return _train(examples.skipgram_tile, update.skipgram, sampler, text, first, stop, seed, rate, own)
 
 
 @kernel
 def cbow(sampler: Sampler, text: Text, first: int, stop: int, seed: int, rate: float, own: Desk) -> Sums:
-    examples.reseed(sampler, own.run, seed)
-    return _train(examples.cbow_tile, update.cbow, True, sampler, text, first, stop, rate, own)
+    return _train(examples.cbow_tile, update.cbow, sampler, text, first, stop, seed, rate, own)
 
 
 def train(objective: str, sampler: Sampler, text: Text, first: int, stop: int, seed: int, rate: float, own: Desk) -> Sums:

@@ -56,7 +56,7 @@ def resolve(preset: str | None, options: dict[str, Any]) -> Settings:
             raise KaugError(f"There is no setting {name!r}.{hint}")
     values = PRESETS.get(preset or "", {}) | {name: value for name, value in options.items() if value is not None}
     try:
-        return Settings(**{"lr": _RATES.get(str(values.get("objective")), _RATES["skipgram"])} | values)
+        return Settings.model_validate({"lr": _RATES.get(str(values.get("objective")), _RATES["skipgram"])} | values)
     except ValidationError as error:
         faults = (f"{str(e['loc'][0]).replace('_', '-')} is {e['input']!r}: {e['msg'].lower()}" for e in error.errors())
         raise KaugError(f"The setting {'; '.join(faults)}.") from error

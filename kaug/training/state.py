@@ -17,7 +17,7 @@ from kaug.training.settings import Settings
 from kaug.training.stream import Position
 
 CHECKPOINT = storage.Format("checkpoint", 1)
-LOSS, PREDICTIONS, NATURAL, ADDED, WORDS = range(5)
+LOSS, PREDICTIONS, ADDED, WORDS = range(4)
 
 # word2vec starts the output rows at zero and spends its first steps leaving that saddle. Starting them at
 # this length scores better; a long start on the input side would instead stay in rare words' vectors.
@@ -36,7 +36,7 @@ class State:
     @classmethod
     def blank(cls, rows: int, spare: int, settings: Settings) -> "State":
         inputs, outputs = (lanes.padded(rows + spare, settings.dim) for _ in range(2))
-        return cls(inputs, outputs, (rows, settings.dim), np.zeros((settings.epochs, 5)))
+        return cls(inputs, outputs, (rows, settings.dim), np.zeros((settings.epochs, 4)))
 
     @property
     def matrices(self) -> dict[str, Matrix]:

@@ -24,6 +24,7 @@ class Tiles(NamedTuple):
     members: lanes.Matrix  # (inputs, WIDTH); for CBOW, 1 where an input is part of that vector's context
     outputs: NDArray[np.int32]  # (blocks * BLOCK) rows of the output matrix
     weights: lanes.Matrix  # (blocks * BLOCK, WIDTH)
+    scored: lanes.Matrix  # likewise: each cell's weight in the reported loss
 
 
 def allocate(tiles: int, inputs: int, outputs: int) -> Tiles:
@@ -34,5 +35,6 @@ def allocate(tiles: int, inputs: int, outputs: int) -> Tiles:
         np.zeros(inputs, np.int32),
         np.zeros((inputs, WIDTH), np.float32),
         np.zeros(outputs, np.int32),
+        np.zeros((outputs, WIDTH), np.float32),
         np.zeros((outputs, WIDTH), np.float32),
     )

@@ -93,7 +93,7 @@ def _score(xs: Rows, outputs: Matrix, tiles: Tiles, first: int, soon: int, score
 
 @inner
 def _logistic(score: Lanes, weight: Lanes) -> tuple[Lanes, Lanes]:
-    """A weighted cell's negative gradient and its loss, to about 1e-5, without a table or a branch."""
+    """A cell's weighted negative gradient and its unweighted loss, to about 1e-5, without a table or a branch."""
     margin = score * copysign(1, weight)  # positive where the model is right
     size = copysign(score, 1)
     u = minimum(size, 16) * (1 / 32)
@@ -104,7 +104,7 @@ def _logistic(score: Lanes, weight: Lanes) -> tuple[Lanes, Lanes]:
     v = 1 / (1 + 2 * grown)  # log(1 + exp(-size)) = 2 atanh(v)
     vv = v * v
     softplus = 0.5 * (size - margin) + v * (2 + vv * (2 / 3 + vv * (2 / 5 + vv * (2 / 7))))
-    return weight * error, copysign(weight, 1) * softplus
+    return weight * error, softplus
 
 
 @inner
@@ -121,22 +121,22 @@ def _descend(
 ) -> float:
     """The one update of every objective: train four vectors against a tile's blocks in turn. Returns the loss."""
     scores, rows, loss = row(scratch, 2 * WIDTH), tiles.outputs, splat(0)
-    coming, last = tiles.ends[tile + 1, 0], tiles.ends[tile + 2, 0] - 1
+    coming = tiles.ends[tile + 2, 0] - 1  # from the end, where a moving window's new words are
     for first in range(tiles.ends[tile, 1], tiles.ends[tile + 1, 1], BLOCK):
         for half in range(2):
             _score(xs, outputs, tiles, first + 3 * half, first + BLOCK + 2 * half, scores, 3 * WIDTH * half)
         for cell in range(0, CELLS, LANES):
-            weight = load(row(tiles.weights, first), cell)
+            weight, scored = load(row(tiles.weights, first), cell), load(row(tiles.scored, first), cell)
             if CELLS % LANES:
-                weight = weight * load(row(_USED, 0), cell)
+                scored = scored * load(row(_USED, 0), cell)
             gradient, lost = _logistic(load(scores, cell), weight)
             store(scores, cell, gradient * rate)
-            loss = loss + lost
+            loss = loss + scored * lost
         y0, y1, y2 = row(outputs, rows[first]), row(outputs, rows[first + 1]), row(outputs, rows[first + 2])
         y3, y4, y5 = row(outputs, rows[first + 3]), row(outputs, rows[first + 4]), row(outputs, rows[first + 5])
         next0, next1 = row(outputs, rows[first + BLOCK + 4]), row(outputs, rows[first + BLOCK + 5])
-        next2, next3 = row(inputs, tiles.inputs[min(coming, last)]), row(inputs, tiles.inputs[min(coming + 1, last)])
-        coming += 2
+        next2, next3 = row(inputs, tiles.inputs[coming]), row(inputs, tiles.inputs[coming - 1])
+        coming = max(coming - 2, tiles.ends[tile + 1, 0])
         for at in range(0, outputs.shape[1], LANES):
             next0, next1 = _fetch(next0, next1, at)
             next2, next3 = _fetch(next2, next3, at)
@@ -175,10 +175,14 @@ def cbow(inputs: Matrix, outputs: Matrix, tiles: Tiles, count: int, rate: float,
         for member in range(first, stop):
             sizes = _add_scaled(sizes, _splat4(members, WIDTH * member), splat(1))
         shares = minimum(1 / sizes[0], 1), minimum(1 / sizes[1], 1), minimum(1 / sizes[2], 1), minimum(1 / sizes[3], 1)
+        coming = max(tiles.ends[tile + 2, 0] - 5, stop)  # the four after it are fetched while descending
+        next0, next1 = row(inputs, tiles.inputs[coming]), row(inputs, tiles.inputs[coming - 1])
         for line in range(0, inputs.shape[1], LINE):
+            prefetch(next0, line)
+            prefetch(next1, line)
             low = high = _zeros4()
             for member in range(first, stop):
-                x, part = row(inputs, tiles.inputs[member]), _splat4(members, WIDTH * member)
+                x, part = row(inputs, tiles.inputs[np.uint64(member)]), _splat4(members, WIDTH * member)
                 low = _add_scaled(low, part, load(x, line))
                 high = _add_scaled(high, part, load(x, line + LINE - LANES))
             for i in range(WIDTH):
@@ -190,7 +194,7 @@ def cbow(inputs: Matrix, outputs: Matrix, tiles: Tiles, count: int, rate: float,
             low = _add_scaled(_load4(means, line), _load4(before, line), splat(-1))
             high = _add_scaled(_load4(means, line + LINE - LANES), _load4(before, line + LINE - LANES), splat(-1))
             for member in range(first, stop):
-                x, part = row(inputs, tiles.inputs[member]), _splat4(members, WIDTH * member)
+                x, part = row(inputs, tiles.inputs[np.uint64(member)]), _splat4(members, WIDTH * member)
                 store(x, line, _add_products(load(x, line), part, low))
                 if LANES < LINE:
                     store(x, line + LANES, _add_products(load(x, line + LANES), part, high))

@@ -71,12 +71,11 @@ def examine(source: Source, reading: Reading, workers: int) -> Corpus | Texts | 
     if not isinstance(source, os.PathLike | Iterable):
         raise KaugError(f"The source must be paths, a corpus or lists of tokens, not {source!r:.60}.")
     entries: Any = iter([source] if isinstance(source, str | os.PathLike) else source)
-    first = next(entries, [])
+    first: Any = next(entries, [])
     if not isinstance(first, str | os.PathLike):
         return Sentences(chain([first], entries))
-    if isinstance(first, str) and first is not source and not os.path.lexists(first) and first.isalnum():
-        raise KaugError(f"{first!r} is no file. Give paths, or sentences as lists of tokens: [['a', 'b'], ['c']].")
-    if storage.holds(Path(first).expanduser(), CORPUS) and not (entries := list(entries)):
+    entries = list(entries)
+    if not entries and os.path.isdir(first) and storage.holds(Path(first), CORPUS):  # noqa: PTH112  # never raises
         return Corpus(first)
     if reading.encoding:
         try:
