@@ -46,17 +46,17 @@ class Bench:
 
     def pword2vec(self):
         model = self.folder / "model.bin"
-        options = f"-size 300 -window 5 -negative 5 -sample 1e-3 -alpha {RATES['skipgram']} -binary 1 -iter {EPOCHS}"
+        options = f"-size 300 -window 5 -negative 5 -sample 1e-3 -alpha {RATES['skipgram']} -binary 1 -iter 1"
         command = [self.arguments.pword2vec, "-train", self.text, "-output", model, "-threads", self.arguments.threads]
         timed = run(*command, *options.split(), OPENBLAS_NUM_THREADS="1")
-        # Its own figure, which leaves out reading the text. It counts line ends as words, so go by progress.
+        # Its own figure, which leaves out reading the text. It counts line ends as words too.
         speed = float(re.findall(r"Words/sec: ([\d.]+)k", timed.output)[-1]) * 1000
         counted = int(re.findall(r"Words in train file: (\d+)", timed.output)[-1])
-        self.record("pWord2Vec skipgram", counted * EPOCHS / speed, timed.seconds, model)
+        self.record("pWord2Vec skipgram, one epoch", counted * EPOCHS / speed, timed.seconds, model)
 
     def ratio(self, ours, theirs, column=0):
         if self.results.get(ours) and self.results.get(theirs):
-            a, b = (mean(figures[column] for figures in self.results[name]) for name in (ours, theirs))
+            a, b = (self.results[name][0][column] for name in (ours, theirs))
             row(f"{ours} / {theirs}", "whole command" if column else "training", f"{b / a if column else a / b:.2f}x")
 
 
@@ -83,21 +83,22 @@ def main():
         for seed in range(1, arguments.seeds + 1):
             for objective, rate in RATES.items():
                 bench.kaug(f"kaug {objective}", seed, "--objective", objective, "--lr", rate)
-                if not arguments.no_peers:
-                    bench.gensim(objective, seed)
             bench.kaug("kaug skipgram, synonyms", seed, *synonyms)
             bench.kaug("kaug skipgram, synonyms held out", seed, *synonyms, "--hold-out", "simlex999")
+            if not arguments.no_peers:
+                for objective in RATES:
+                    bench.gensim(objective, seed)
             if seed == 1:
                 for objective in RATES:
                     bench.kaug(f"kaug {objective}, one thread", seed, "--objective", objective, threads=1)
                 bench.kaug("kaug cbow, synonyms", seed, "--objective", "cbow", *synonyms)
                 if arguments.pword2vec:
                     bench.pword2vec()
-    table("mean over seeds", *header)
+    table("mean over seeds", *header[2:])
     for name, runs in sorted(bench.results.items()):
-        row(name, *map(mean, zip(*runs, strict=True)))
-    table("speed ratio", "of", "")
-    bench.ratio("kaug skipgram", "pWord2Vec skipgram")
+        row(name, *map(mean, zip(*(figures[2:] for figures in runs), strict=True)))
+    table("speed ratio, first seed", "of", "")
+    bench.ratio("kaug skipgram", "pWord2Vec skipgram, one epoch")
     for objective in RATES:
         bench.ratio(f"kaug {objective}", f"gensim {objective}")
         bench.ratio(f"kaug {objective}", f"gensim {objective}", column=1)
