@@ -34,7 +34,11 @@ def main():
         table("command", "seconds", "peak MB", "gensim, seconds", "gensim, peak MB", "ratio")
         for title, (ours, theirs) in cases.items():
             timed, peer = best_of(3, *KAUG, *ours), theirs and run(*PEER, *theirs)
-            beside = [f"{peer.seconds:.2f}", round(peer.megabytes), f"{peer.seconds / timed.seconds:.1f}x"] if peer else [""] * 3
+            beside = (
+                [f"{peer.seconds:.2f}", round(peer.megabytes), f"{peer.seconds / timed.seconds:.1f}x"]
+                if peer
+                else [""] * 3
+            )
             row(title, f"{timed.seconds:.2f}", round(timed.megabytes), *beside)
 
 

@@ -48,7 +48,11 @@ def best_of(times: int, *command, **variables) -> Timed:
 
 def machine() -> None:
     info = Path("/proc/cpuinfo")
-    names = [line.partition(": ")[2] for line in info.read_text().splitlines() if "model name" in line] if info.exists() else []
+    names = (
+        [line.partition(": ")[2] for line in info.read_text().splitlines() if "model name" in line]
+        if info.exists()
+        else []
+    )
     print(names[0] if names else platform.machine(), f"({os.cpu_count()} cores);", run(*PEER, "versions").json)
 
 

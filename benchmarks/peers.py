@@ -10,7 +10,9 @@ def versions():
     import gensim
     import threadpoolctl
 
-    blas = {f"{lib['internal_api']} {lib['version']} {lib.get('architecture')}" for lib in threadpoolctl.threadpool_info()}
+    blas = {
+        f"{lib['internal_api']} {lib['version']} {lib.get('architecture')}" for lib in threadpoolctl.threadpool_info()
+    }
     return f"gensim {gensim.__version__} on {', '.join(sorted(blas))}"
 
 

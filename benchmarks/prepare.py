@@ -14,7 +14,9 @@ def files_in(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="+", type=Path, help="folders of uncompressed text; the first is also scaled up")
+    parser.add_argument(
+        "folders", nargs="+", type=Path, help="folders of uncompressed text; the first is also scaled up"
+    )
     folders = parser.parse_args().folders
     machine()
     with tempfile.TemporaryDirectory() as name:

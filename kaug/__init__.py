@@ -11,16 +11,20 @@ if TYPE_CHECKING:
     from kaug.errors import KaugError
     from kaug.evaluation.suite import evaluate
     from kaug.model.model import Model, load
+    from kaug.workflow.classifier import WMDClassifier
+    from kaug.workflow.classify import classify
     from kaug.workflow.prepare import prepare
     from kaug.workflow.train import train
 
 __version__ = "0.1.0"
-__all__ = ["Corpus", "KaugError", "Model", "evaluate", "load", "prepare", "train"]
+__all__ = ["Corpus", "KaugError", "Model", "WMDClassifier", "classify", "evaluate", "load", "prepare", "train"]
 
 _HOMES = {
     "Corpus": "corpus.store",
     "KaugError": "errors",
     "Model": "model.model",
+    "WMDClassifier": "workflow.classifier",
+    "classify": "workflow.classify",
     "evaluate": "evaluation.suite",
     "load": "model.model",
     "prepare": "workflow.prepare",

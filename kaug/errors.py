@@ -12,6 +12,10 @@ class DamagedStoreError(KaugError):
     """A store with a missing, cut or altered file."""
 
 
+class EmptyDocumentError(KaugError):
+    """A document with no word that the model knows, which is at no distance from anything."""
+
+
 class UnknownItemError(KaugError, KeyError):
     """A query for an item that the model lacks."""
 

@@ -106,7 +106,12 @@ def prefetch(_: Any, pointer: Any, offset: Any) -> Any:
     """Start fetching a cache line that is about to be written."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [_at(builder, args[0], args[1], ir.IntType(8)), *map(_I32, (1, 3, 1))])
+        _call(
+            builder,
+            "llvm.prefetch.p0",
+            ir.VoidType(),
+            [_at(builder, args[0], args[1], ir.IntType(8)), *map(_I32, (1, 3, 1))],
+        )
 
     return types.void(_POINTER, types.int64), emit
 
@@ -141,6 +146,16 @@ def total(_: Any, value: Any) -> Any:
 
 
 @intrinsic
+def lowest(_: Any, value: Any) -> Any:
+    """The least of the lanes, none of which may be NaN."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, f"llvm.vector.reduce.fmin.v{LANES}f32", _FLOAT, list(args), fastmath=["nnan", "nsz"])
+
+    return types.float32(_LANES), emit
+
+
+@intrinsic
 def store_totals(_: Any, pointer: Any, offset: Any, four: Any) -> Any:
     """Store the sums of four vectors side by side, adding them up together."""
 
@@ -166,7 +181,9 @@ def _lanewise(combine: Any) -> Any:
     @intrinsic
     def operation(_: Any, left: Any, right: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            return combine(builder, *(_widen(context, builder, *pair) for pair in zip(args, signature.args, strict=True)))
+            return combine(
+                builder, *(_widen(context, builder, *pair) for pair in zip(args, signature.args, strict=True))
+            )
 
         return _LANES(left, right), emit
 

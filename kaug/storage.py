@@ -39,6 +39,10 @@ def digest(*values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
+def checksum(values: Array) -> str:
+    return hashlib.sha256(np.ascontiguousarray(values).data).hexdigest()
+
+
 def strings(values: list[str]) -> Array:
     return np.array(values, dtype=np.dtypes.StringDType())
 
@@ -98,7 +102,9 @@ class Store:
         self.folder = files.existing(folder).absolute()
         manifest = _manifest(self.folder)
         if not manifest:
-            raise DamagedStoreError(f"{folder} is not a kaug {form.name}: its zarr.json is missing, damaged or foreign.")
+            raise DamagedStoreError(
+                f"{folder} is not a kaug {form.name}: its zarr.json is missing, damaged or foreign."
+            )
         if manifest.get("format") != form.name:
             raise KaugError(f"{folder} is a kaug {manifest.get('format')}, where a {form.name} is needed.")
         if manifest.get("version") != form.version:
@@ -139,15 +145,19 @@ class Store:
             except FileNotFoundError:
                 raise self._damage(f"{name} is missing") from None
 
-    def read(self, name: str, into: Array | None = None) -> Array:
-        """A whole array, read a few chunks at a time so that no second copy is held."""
+    def read(self, name: str, into: Array | None = None, rows: Array | None = None) -> Array:
+        """An array, or some of its `rows`, read a few chunks at a time so that no more is held than is asked for."""
         self._verify(f"{name}/")
         array = zarr.open_array(self.folder / name, mode="r", zarr_format=3)
-        values = np.empty(array.shape, array.dtype) if into is None else into
+        shape = array.shape if rows is None else (len(rows), *array.shape[1:])
+        values = np.empty(shape, array.dtype) if into is None else into
         step = 4 * array.chunks[0]
         try:
-            for start in range(0, len(values), step):
-                values[start : start + step] = array[start : start + step]
+            for start in range(0, array.shape[0], step):
+                if rows is None:
+                    values[start : start + step] = array[start : start + step]
+                elif len(wanted := np.flatnonzero((rows >= start) & (rows < start + step))):
+                    values[wanted] = array.oindex[rows[wanted]]
         except ValueError as error:
             raise self._damage(f"a chunk of {name} fails its checksum") from error
         self._verify(f"{name}/")  # had the store been replaced meanwhile, Zarr would have mixed the two

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from kaug import files
@@ -16,16 +17,20 @@ class Row(NamedTuple):
     cells: list[str]
 
 
+def text(path: files.PathLike, limit: int = LARGEST_TABLE) -> str:
+    with files.reading(path) as file:
+        data = b"".join(islice(iter(lambda: file.read(1 << 20), b""), 1 + (limit >> 20)))
+    if len(data) > limit:
+        raise KaugError(f"{path} is over the limit of {limit >> 20:,} MB for such a table. Check the path.")
+    content = files.decode(data)[0]
+    if "\0" in content[:4096]:
+        raise KaugError(f"{path} is not a text file. If it is a spreadsheet, save it as CSV.")
+    return content
+
+
 def lines(path: files.PathLike) -> list[tuple[int, str]]:
     """The numbered lines of a text file, without blank ones and comments."""
-    with files.reading(path) as file:
-        data = file.read(LARGEST_TABLE + 1)
-    if len(data) > LARGEST_TABLE:
-        raise KaugError(f"{path} is over {LARGEST_TABLE >> 20} MB, too large for a list of words. Check the path.")
-    text = files.decode(data)[0]
-    if "\0" in text:
-        raise KaugError(f"{path} is not a text file. If it is a spreadsheet, save it as CSV.")
-    numbered = enumerate(text.splitlines(), 1)
+    numbered = enumerate(text(path).splitlines(), 1)
     return [(number, line) for number, line in numbered if line.strip() and not line.lstrip(' "').startswith("#")]
 
 

@@ -21,7 +21,9 @@ def test_from_text_to_an_export(command, text, tmp_path):
     model = kaug.load(tmp_path / "m.zarr")
     found = json.loads(command("query", "m.zarr", "Seaa", "--match", "^farm", "--top", 3, "--json").stdout)
     expected = model.most_similar("seaa", match="^farm", topn=3)
-    assert found == [{"item": key, "similarity": near, "count": model.get_vecattr(key, "count")} for key, near in expected]
+    assert found == [
+        {"item": key, "similarity": near, "count": model.get_vecattr(key, "count")} for key, near in expected
+    ]
 
     (tmp_path / "p.csv").write_text("seaa,seab,9\nseaa,farma,1\nseaa,nothing,5\n")
     scores = json.loads(command("evaluate", "m.zarr", "--pairs", "p.csv", "--json").stdout)["p.csv"]
@@ -58,7 +60,9 @@ def test_a_mistake_gets_one_message(command, text, stored, tmp_path, words, mess
 
 @pytest.mark.parametrize(("words", "also"), [(["--help"], ["numpy", "rich"]), (["query", "{}", "seaa"], [])])
 def test_quick_commands_load_nothing_heavy(command, stored, words, also):
-    done = command(*(word.format(stored) for word in words), env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}, check=True)
+    done = command(
+        *(word.format(stored) for word in words), env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}, check=True
+    )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"numba", "dask", "nltk", "scipy.stats", "ot", "sklearn", *also}

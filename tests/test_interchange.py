@@ -17,7 +17,9 @@ ROWS = "été 0.5 -1\nb 2 0.25\n3 1e-7 3\n"
 
 
 def binary(end):
-    return b"3 2\n" + b"".join(key.encode() + b" " + row.tobytes() + end for key, row in zip(KEYS, VECTORS, strict=True))
+    return b"3 2\n" + b"".join(
+        key.encode() + b" " + row.tobytes() + end for key, row in zip(KEYS, VECTORS, strict=True)
+    )
 
 
 @pytest.fixture
@@ -69,7 +71,12 @@ def test_glove_export_has_no_header(model, tmp_path):
 
 
 @given(
-    keys=st.lists(st.text(st.characters(codec="utf-8", exclude_categories=["Cc"], exclude_characters=" "), min_size=1), min_size=3, max_size=3, unique=True),
+    keys=st.lists(
+        st.text(st.characters(codec="utf-8", exclude_categories=["Cc"], exclude_characters=" "), min_size=1),
+        min_size=3,
+        max_size=3,
+        unique=True,
+    ),
     vectors=arrays(np.float32, (3, 4), elements=st.floats(-1e6, 1e6, width=32)),
     name=st.sampled_from(["m.bin", "m.vec.zst"]),
 )

@@ -92,7 +92,9 @@ def test_alias_tables_hold_their_distributions_exactly(groups):
     share = table[:, 0] / draws.ONE
     held = np.bincount(table[:, 1:].T.ravel(), np.concatenate([share, 1 - share]))
     for start, group in zip(starts, groups, strict=False):
-        np.testing.assert_allclose(held[start : start + len(group)] * sum(group), np.multiply(group, len(group)), 1e-6, 1e-4)
+        np.testing.assert_allclose(
+            held[start : start + len(group)] * sum(group), np.multiply(group, len(group)), 1e-6, 1e-4
+        )
 
 
 @numba.njit
@@ -116,7 +118,9 @@ def drawn(objective, sentences, size, window=3, negative=5, keep=1.0, noise=None
     text = examples.Text(tokens, entries, stream._sentences(tokens))
     noise = draws.alias_tables(np.arange(size), np.ones(size) if noise is None else noise, np.array([0, size]))
     starts = np.array([0] + [len(synonyms)] * size)  # only row 0 has synonyms
-    aliases = draws.alias_tables(np.array(list(synonyms), int), np.array([synonyms[k] for k in synonyms], float), starts)
+    aliases = draws.alias_tables(
+        np.array(list(synonyms), int), np.array([synonyms[k] for k in synonyms], float), starts
+    )
     sampler = examples.Sampler(window, negative, noise, aliases, starts, 1, rate)
     run = examples.allocate(sampler, len(tokens))
     count, (most_inputs, most_outputs) = len(tokens), examples.tile_limits(sampler)
@@ -143,7 +147,11 @@ def expected_pairs(sentences, size, window):
     return pairs
 
 
-@given(st.lists(st.lists(st.integers(0, 8), min_size=1, max_size=25), min_size=1, max_size=6), st.integers(1, 12), st.integers(1, 20))
+@given(
+    st.lists(st.lists(st.integers(0, 8), min_size=1, max_size=25), min_size=1, max_size=6),
+    st.integers(1, 12),
+    st.integers(1, 20),
+)
 def test_skipgram_pairs_equal_brute_force(sentences, window, negative):
     *_, seen, against = drawn("skipgram", sentences, 9, window, negative)
     np.testing.assert_allclose(seen, expected_pairs(sentences, 9, window), atol=1e-4)

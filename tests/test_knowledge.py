@@ -84,7 +84,9 @@ def test_the_ratio_is_reached(text, crossing, objective, ratio):
 @pytest.mark.parametrize("objective", ["skipgram", "cbow"])
 def test_synonyms_come_closer_unless_held_out(text, crossing, tmp_path, objective):
     (tmp_path / "test").write_text("seaa,farma\n")
-    model = kaug.train(text, objective=objective, synonym_ratio=0.25, lexicon=crossing, hold_out=tmp_path / "test", **SMALL)
+    model = kaug.train(
+        text, objective=objective, synonym_ratio=0.25, lexicon=crossing, hold_out=tmp_path / "test", **SMALL
+    )
     assert model.meta["summary"]["lexicon"] == {"words": 6, "held_out": 2}
     assert model.similarity("seab", "farmb") > model.similarity("seaa", "farma") + 0.3
 

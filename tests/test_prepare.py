@@ -187,7 +187,10 @@ def test_tagged_text_keeps_its_tags_and_their_kinds(prepare, tmp_path):
         ({"b.gz": RAW}, r"b\.gz is cut short or damaged"),
         ({"b.tar.xz": tarred({"a": RAW}, "w:xz")[:-9]}, r"b\.tar\.xz is cut short"),
         ({"b.zip": zipped({"a": RAW})[:-9]}, r"b\.zip is cut short"),
-        ({"b.zip": zipped({"a.zip": zipped({"a.zip": zipped({"a.zip": zipped({"a.zip": zipped({"a": RAW})})})})})}, "nested"),
+        (
+            {"b.zip": zipped({"a.zip": zipped({"a.zip": zipped({"a.zip": zipped({"a.zip": zipped({"a": RAW})})})})})},
+            "nested",
+        ),
     ],
 )
 def test_bad_input_is_named_and_leaves_nothing(prepare, tmp_path, contents, message):

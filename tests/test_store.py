@@ -46,7 +46,12 @@ def flip(path):
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda path: path.unlink(), lambda path: path.write_bytes(b""), lambda path: path.write_bytes(path.read_bytes()[:-1]), flip],
+    [
+        lambda path: path.unlink(),
+        lambda path: path.write_bytes(b""),
+        lambda path: path.write_bytes(path.read_bytes()[:-1]),
+        flip,
+    ],
     ids=["missing", "empty", "cut", "flipped"],
 )
 def test_damage_to_any_file_is_an_error(copy, damage):

@@ -25,7 +25,9 @@ def keeps_to_topics(model):
 
 
 @pytest.mark.parametrize("objective", ["skipgram", "cbow"])
-@pytest.mark.parametrize("options", [{}, {"threads": 3}, {"dim": 5, "window": 1, "negative": 1}, {"window": 40, "negative": 30}])
+@pytest.mark.parametrize(
+    "options", [{}, {"threads": 3}, {"dim": 5, "window": 1, "negative": 1}, {"window": 40, "negative": 30}]
+)
 def test_topics_are_learned(text, objective, options):
     model = kaug.train(text, objective=objective, **SMALL | options)
     assert keeps_to_topics(model)
@@ -159,7 +161,9 @@ def test_a_generator_is_read_once_and_gives_the_files_model(sentences, model):
     assert np.array_equal(kaug.train(iter(sentences), **SMALL).vectors, model.vectors)
 
 
-@pytest.mark.parametrize("source", [["the cat sat", "a dog ran"], ["the", "cat"], [["a", "b"], "c d"], [["a", 1]], [["a", None]], 7])
+@pytest.mark.parametrize(
+    "source", [["the cat sat", "a dog ran"], ["the", "cat"], [["a", "b"], "c d"], [["a", 1]], [["a", None]], 7]
+)
 def test_strings_are_not_taken_for_token_lists(source):
     with pytest.raises(KaugError, match="token"):
         kaug.train(source, min_count=1)

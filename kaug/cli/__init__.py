@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from kaug import __version__
-from kaug.cli import making, using
+from kaug.cli import classifying, making, using
 from kaug.errors import KaugError
 
 app = typer.Typer(
@@ -19,7 +19,16 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for _command in (making.demo, making.prepare, making.train, using.evaluate, using.query, using.export):
+for _command in (
+    making.demo,
+    making.prepare,
+    making.train,
+    using.evaluate,
+    classifying.classify,
+    using.query,
+    using.export,
+    making.fetch,
+):
     app.command()(_command)
 
 
@@ -31,7 +40,9 @@ def _version(wanted: bool) -> None:
 
 @app.callback()
 def _root(
-    version: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_version, is_eager=True)] = False,
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_version, is_eager=True)
+    ] = False,
 ) -> None:
     """Word embeddings that know more than co-occurrence."""
 

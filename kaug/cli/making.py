@@ -99,4 +99,17 @@ def train(
         printing.as_json(summary)
     else:
         ratio = f", synonym ratio {summary['synonym_ratio']:.3f}" if summary["synonym_ratio"] else ""
-        print(f"{output}: {len(model):,} words by {model.vector_size}, loss {printing.figure(summary['loss'][-1])}{ratio}")
+        print(
+            f"{output}: {len(model):,} words by {model.vector_size}, loss {printing.figure(summary['loss'][-1])}{ratio}"
+        )
+
+
+def fetch(
+    name: Annotated[str, Argument(metavar="NAME", help="20newsgroups")],
+    output: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="[default: ./NAME]")] = None,
+    mirror: Annotated[str | None, Option(metavar="URL", help="Another address of the same file.")] = None,
+) -> None:
+    """Download a data set, check it and unpack it."""
+    from kaug import downloads
+
+    print(downloads.fetch(name, output, mirror))

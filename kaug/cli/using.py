@@ -15,7 +15,8 @@ ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A kaug model, or a w
 def evaluate(
     model: ModelPath,
     pairs: Annotated[
-        list[str] | None, Option(metavar="NAME|FILE", help="simlex999, wordsim353 or a file of rated pairs. Repeatable.")
+        list[str] | None,
+        Option(metavar="NAME|FILE", help="simlex999, wordsim353 or a file of rated pairs. Repeatable."),
     ] = None,
     analogies: Annotated[list[str] | None, Option(metavar="FILE", help="Lines of four words. Repeatable.")] = None,
     json: Json = False,

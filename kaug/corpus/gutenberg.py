@@ -4,7 +4,9 @@ import mmap
 import re
 
 _MENTION = re.compile(rb"G(?:UTENBERG|utenberg)")
-_START = re.compile(rb"\W{0,8}START OF TH(?:E|IS) (?:COPYRIGHTED )?PROJECT GUTENBERG(?:[^*]{0,300}\*{3}|[^\r\n]*)", re.I)
+_START = re.compile(
+    rb"\W{0,8}START OF TH(?:E|IS) (?:COPYRIGHTED )?PROJECT GUTENBERG(?:[^*]{0,300}\*{3}|[^\r\n]*)", re.I
+)
 _END = re.compile(rb"\W{0,8}END OF (?:TH(?:E|IS) )?(?:COPYRIGHTED )?PROJECT GUTENBERG", re.I)
 _OLD_START = re.compile(rb"\*END[* ]THE SMALL PRINT![^\r\n]*")  # until 2003 the whole licence came first
 _CREDIT = re.compile(

@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from kaug import files
 from kaug.corpus import gutenberg, sources
+from kaug.progress import log
 
 PART_BYTES = 8 << 20
 _REACH = 1 << 20  # how far past a part's end a good cut is looked for
@@ -34,7 +35,9 @@ _LAYOUTS: dict[Layout, bytes] = {
 }
 _LINE_CUT = re.compile(rb"\n|\r(?!\n)")
 # From best to worst: after a paragraph, a line, a sentence, a word with its tags, a character.
-_CUTS = [re.compile(cut) for cut in (rb"\n\r?\n", _LINE_CUT.pattern, rb"\. (?!\x04)", rb"\s(?!\x04)", rb"(?![\x80-\xbf])")]
+_CUTS = [
+    re.compile(cut) for cut in (rb"\n\r?\n", _LINE_CUT.pattern, rb"\. (?!\x04)", rb"\s(?!\x04)", rb"(?![\x80-\xbf])")
+]
 
 
 class Span(NamedTuple):
@@ -63,6 +66,10 @@ class Dropped:
     def extend(self, rows: Iterable[dict[str, Any]]) -> None:
         for row in rows:
             self.add(row["reason"], row["first"], row["amount"])
+
+    def announce(self) -> None:
+        for row in self.rows():
+            log.warning("  {amount:,} {reason}; first in {first}".format(**row))
 
     def rows(self) -> list[dict[str, Any]]:
         return [{"reason": key, "amount": amount, "first": self.first[key]} for key, amount in self.amounts.items()]

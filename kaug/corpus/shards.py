@@ -39,7 +39,9 @@ def _save(path: Path, ids: NDArray[np.uint32], spellings: list[str], begun: int,
         "tags": len(ids) - int(counts[0]) - words,
         "dropped": dropped.rows(),
     }
-    storage.save_part(path, SHARD, meta, {"tokens": ids, "keys": storage.strings(keys), "kinds": kinds, "counts": counts})
+    storage.save_part(
+        path, SHARD, meta, {"tokens": ids, "keys": storage.strings(keys), "kinds": kinds, "counts": counts}
+    )
 
 
 def write_part(path: Path, spans: list[Span], reading: documents.Reading) -> None:

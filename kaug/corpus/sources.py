@@ -60,10 +60,13 @@ def find(sources: Iterable[files.PathLike]) -> list[Path]:
     return list(found.values())
 
 
+def is_archive(path: files.PathLike) -> bool:
+    return files.suffixes(path)[0] in {".tar", ".zip", *_TAR_SHORTHANDS}
+
+
 def is_packed(path: Path) -> bool:
     """Whether the file must be unpacked before it can be cut at byte offsets, as UTF-8 can."""
-    content, compression = files.suffixes(path)
-    if compression or content in {".tar", ".zip", *_TAR_SHORTHANDS}:
+    if files.suffixes(path)[1] or is_archive(path):
         return True
     with path.open("rb") as file:
         return file.read(2) in _UTF16_MARKS

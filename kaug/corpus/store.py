@@ -80,7 +80,9 @@ class Corpus:
             for tokens, spellings in self._spelled():
                 for spelling in spellings[1:]:
                     if spelling.split() != [spelling]:
-                        raise KaugError(f"The token {spelling!r} would not survive in {path}, where spaces part tokens.")
+                        raise KaugError(
+                            f"The token {spelling!r} would not survive in {path}, where spaces part tokens."
+                        )
                 spellings += " "
                 spellings[0] = "\n"
                 file.write("".join(spellings[tokens].tolist()).replace(" \n", "\n").encode())

@@ -69,7 +69,7 @@ def looks_wrapped(text: str) -> bool:
     return 2 * gaps.count(" ") > len(gaps)
 
 
-def encode(texts: Sequence[str], wrapped: Sequence[bool], pretokenized: bool) -> Encoded:
+def encode(texts: Sequence[str], wrapped: Sequence[bool], pretokenized: bool, keep_case: bool = False) -> Encoded:
     """Split texts into sentences and words. `wrapped` says for each text whether to join its lines."""
     pieces = [text.encode(errors="replace") for text in texts]
     data = np.frombuffer(b"\n".join([*pieces, b"\n"]), np.uint8)
@@ -84,7 +84,7 @@ def encode(texts: Sequence[str], wrapped: Sequence[bool], pretokenized: bool) ->
     while (used := scanner.number(data, spans[:found], ids, np.zeros((slots, 2), np.uint32), pool)) < 0:
         slots *= 4
     distinct = "\n" + pool[:used].tobytes().decode()
-    if pretokenized:
+    if pretokenized or keep_case:
         return Encoded(ids, distinct.split("\n")[:-1], ends, overlong)
     index: dict[str, int] = defaultdict(count().__next__)  # only the distinct words are folded
     merged = np.fromiter(map(index.__getitem__, fold(distinct).split("\n")[:-1]), np.uint32)

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+import operator
 import os
 import sys
 import tempfile
@@ -13,6 +14,7 @@ from importlib.machinery import ModuleSpec
 from typing import Any
 
 import dask
+import dask.bag
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,11 @@ class Workers:
 
     count: int
     compute: Callable[[Any], Any]
+
+    def each(self, function: Callable[..., Any], arguments: list[tuple[Any, ...]]) -> list[Any]:
+        """One task for each tuple of arguments. They are bound beforehand, or Dask would search them for tasks."""
+        calls = [functools.partial(function, *values) for values in arguments]
+        return list(self.compute(dask.bag.from_sequence(calls, partition_size=1).map(operator.call))) if calls else []
 
 
 def _compute(collection: Any, **options: Any) -> Any:

@@ -17,16 +17,10 @@ from kaug.distribute.local import Workers
 from kaug.errors import KaugError
 
 
-def _each(function: Any, arguments: list[tuple[Any, ...]], workers: Workers) -> list[Any]:
-    """One task for each tuple of arguments. They are bound beforehand, or Dask would search every span for tasks."""
-    calls = [functools.partial(function, *values) for values in arguments]
-    return list(workers.compute(dask.bag.from_sequence(calls, partition_size=1).map(lambda call: call())))
-
-
 def _survey(paths: list[Path], spool: Path, workers: Workers) -> tuple[list[Span], Dropped]:
     runs = plan.group((path.stat().st_size + 4096 for path in paths), plan.PART_BYTES)
     spans, dropped = [], Dropped()
-    for found, missed in _each(plan.survey, [(paths[run], spool / str(run.start)) for run in runs], workers):
+    for found, missed in workers.each(plan.survey, [(paths[run], spool / str(run.start)) for run in runs]):
         spans += found
         dropped.extend(missed.rows())
     return spans, dropped
@@ -42,7 +36,9 @@ def index(folder: Path, count: int, dropped: Dropped, meta: dict[str, Any], work
     if not count:
         raise _nothing(dropped)
     indices = dask.bag.from_sequence(range(count), npartitions=min(count, workers.count))
-    totals = indices.reduction(functools.partial(vocabulary.count_items, corpus=folder), vocabulary.merge, split_every=4)
+    totals = indices.reduction(
+        functools.partial(vocabulary.count_items, corpus=folder), vocabulary.merge, split_every=4
+    )
     items = workers.compute(totals.apply(functools.partial(vocabulary.write, corpus=folder)))
     workers.compute(indices.map_partitions(functools.partial(vocabulary.write_remaps, corpus=folder)))
     store.finish(folder, count, items, dropped, meta)
@@ -69,7 +65,7 @@ def build(paths: list[Path], reading: Reading, key: str, folder: Path, workers: 
 
     with progress.watching("Preparing", before[-1], "bytes", written):
         parts = [(path, spans[run], reading) for path, run in zip(part_bytes, runs, strict=True)]
-        _each(shards.write_part, parts, workers)
+        workers.each(shards.write_part, parts)
     for leftover in folder.glob(".*"):  # the unpacked text, and drafts of tasks that were killed
         shutil.rmtree(leftover, ignore_errors=True)
     index(folder, len(runs), dropped, {"key": key, "pretokenized": reading.pretokenized}, workers)

@@ -68,7 +68,9 @@ def _tally(outcomes: list[bool | None]) -> dict[str, Any]:
 
 def score(model: Model, questions: list[Question]) -> dict[str, Any]:
     """Accuracy on the questions whose four words are candidates, overall and by section. Case is ignored."""
-    candidates = (np.arange(len(model)) if model.kinds is None else np.flatnonzero(model.kinds == Kind.WORD))[:CANDIDATES]
+    candidates = (np.arange(len(model)) if model.kinds is None else np.flatnonzero(model.kinds == Kind.WORD))[
+        :CANDIDATES
+    ]
     first: dict[str, int] = {}
     names = np.full(len(model), -1)  # for each candidate, the first row that is spelled like it
     names[candidates] = [first.setdefault(fold(model.index_to_key[row]), row) for row in candidates.tolist()]

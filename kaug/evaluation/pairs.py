@@ -94,7 +94,9 @@ def read(name: files.PathLike) -> list[Pair]:
             pairs.append(Pair(cells[first], cells[second], value))
         elif cells != header:
             if pairs:
-                raise KaugError(f"{path}, line {line}, is not two words and a number: {cells!r:.80}. Mend or remove it.")
+                raise KaugError(
+                    f"{path}, line {line}, is not two words and a number: {cells!r:.80}. Mend or remove it."
+                )
             log.info("%s, line %d, is taken for a title.", path, line)
     return pairs
 

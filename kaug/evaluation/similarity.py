@@ -32,7 +32,9 @@ def _spearman(a: Values, b: Values) -> Values:
         return np.asarray((x * y).sum(-1) / np.sqrt((x * x).sum(-1) * (y * y).sum(-1)))
 
 
-def _estimate(ratings: Values, found: Values, baseline: Values | None = None) -> tuple[float | None, list[float] | None]:
+def _estimate(
+    ratings: Values, found: Values, baseline: Values | None = None
+) -> tuple[float | None, list[float] | None]:
     """The correlation, less the baseline's if there is one, and its 95% percentile bootstrap interval over pairs."""
 
     def statistic(picks: Any) -> Values:
@@ -52,7 +54,13 @@ def score(model: Model, pairs: Sequence[Pair]) -> dict[str, Any]:
     known = ~np.isnan(found)
     spearman, interval = _estimate(ratings[known], found[known])
     used = int(known.sum())
-    return {"spearman": spearman, "interval": interval, "used": used, "total": len(pairs), "coverage": used / len(pairs)}
+    return {
+        "spearman": spearman,
+        "interval": interval,
+        "used": used,
+        "total": len(pairs),
+        "coverage": used / len(pairs),
+    }
 
 
 def gain(baseline: Model, model: Model, pairs: Sequence[Pair]) -> dict[str, Any]:

@@ -97,7 +97,11 @@ def entries(word: str) -> Iterator[Entry]:
         ]
         for lemma in (word, *stems):
             if lemma in table["synonyms"]:
-                yield _PARTS[letter], lemma, [other for other in table["synonyms"][lemma].split() if other not in STOP_WORDS]
+                yield (
+                    _PARTS[letter],
+                    lemma,
+                    [other for other in table["synonyms"][lemma].split() if other not in STOP_WORDS],
+                )
 
 
 WORDNET = Lexicon(entries, True, _NAME)

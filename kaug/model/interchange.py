@@ -123,7 +123,9 @@ def read(path: files.PathLike) -> Contents:
     keys = [key.decode(errors="backslashreplace") for key in spellings]
     vectors: Vectors = np.frombuffer(values, "<f4").reshape(-1, dim)
     if escaped := [key for key, raw in zip(keys, spellings, strict=True) if "\\x" in key and b"\\x" not in raw]:
-        log.warning("%s: %d keys are not UTF-8 and are spelled with escapes, such as %s", path, len(escaped), escaped[0])
+        log.warning(
+            "%s: %d keys are not UTF-8 and are spelled with escapes, such as %s", path, len(escaped), escaped[0]
+        )
     first = dict(zip(reversed(keys), range(len(keys) - 1, -1, -1), strict=True))
     if len(first) < len(keys):
         again = next(key for at, key in enumerate(keys) if first[key] != at)

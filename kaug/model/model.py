@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,9 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from kaug import files
 from kaug.corpus.items import Kind, fold
-from kaug.errors import KaugError, UnknownItemError, suggestion
-from kaug.model import interchange, search, store
+from kaug.errors import EmptyDocumentError, KaugError, UnknownItemError, suggestion
+from kaug.model import bags, interchange, search, store, transport
 from kaug.model.contents import Contents, Vectors
+from kaug.model.lookup import Lookup
+from kaug.progress import log
 
 Term = str | int | NDArray[Any]  # a key, a row or a vector
 Terms = Term | Iterable[Term | tuple[Term, float]] | None
@@ -33,6 +34,7 @@ class Model:
     def __init__(self, contents: Contents) -> None:
         self._contents = contents
         self.index_to_key = contents.keys
+        self.lookup = Lookup(contents.keys, contents.meta.get("pretokenized", False))
         self.counts = contents.counts
         self.kinds = contents.kinds
         self.meta = contents.meta
@@ -49,14 +51,27 @@ class Model:
     def from_vectors(cls, keys: Iterable[str], vectors: ArrayLike, counts: ArrayLike | None = None) -> "Model":
         names, rows = [str(key) for key in keys], np.array(vectors, np.float32, order="C")
         known = None if counts is None else np.array(counts, np.int64)
-        if rows.ndim != 2 or not rows.size or len(rows) != len(names) or (known is not None and len(known) != len(rows)):
-            raise KaugError(f"{len(names):,} keys need as many counts and rows, but the vectors' shape is {rows.shape}.")
+        if (
+            rows.ndim != 2
+            or not rows.size
+            or len(rows) != len(names)
+            or (known is not None and len(known) != len(rows))
+        ):
+            raise KaugError(
+                f"{len(names):,} keys need as many counts and rows, but the vectors' shape is {rows.shape}."
+            )
         if len(set(names)) < len(names):
             raise KaugError("Some keys occur twice. Give each one row.")
         return cls(Contents(names, rows, known))
 
     def __repr__(self) -> str:
         return f"<kaug.Model: {len(self):,} items by {self.vector_size}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._contents,)
+
+    def __deepcopy__(self, _: object) -> "Model":
+        return self  # it never changes, and scikit-learn copies an estimator's parameters for every fold
 
     def __len__(self) -> int:
         return len(self.index_to_key)
@@ -74,13 +89,9 @@ class Model:
 
     has_index_for = __contains__
 
-    @cached_property
+    @property
     def key_to_index(self) -> dict[str, int]:
-        return dict(zip(self.index_to_key, range(len(self)), strict=True))
-
-    @cached_property
-    def _folded(self) -> dict[str, int]:
-        return {fold(self.index_to_key[row]): row for row in reversed(range(len(self)))}
+        return self.lookup.exact
 
     @property
     def context_vectors(self) -> Vectors | None:
@@ -88,7 +99,7 @@ class Model:
         if self._contents.context is None:
             return None
         matrix = self._contents.context()
-        self._contents = replace(self._contents, context=lambda: matrix)
+        self._contents = replace(self._contents, context=matrix.view)
         return matrix
 
     def save(self, path: files.PathLike) -> None:
@@ -102,8 +113,7 @@ class Model:
 
     def find(self, word: str) -> int | None:
         """The row of `word`, or else of the first key that differs from it only in case or in Unicode form."""
-        row = self.key_to_index.get(word)
-        return self._folded.get(fold(word)) if row is None else row
+        return self.lookup.find(word)
 
     def get_index(self, key: str | int, default: int | None = None) -> int:
         if isinstance(key, int | np.integer) and 0 <= key < len(self):
@@ -154,7 +164,9 @@ class Model:
         ignore_missing: bool = True,
     ) -> Vectors:
         pairs = zip(keys, [1.0] * len(keys) if weights is None else weights, strict=True)
-        known = [(key, weight) for key, weight in pairs if not (ignore_missing and isinstance(key, str) and key not in self)]
+        known = [
+            (key, weight) for key, weight in pairs if not (ignore_missing and isinstance(key, str) and key not in self)
+        ]
         if not known:
             raise KaugError("A mean needs at least one key that is in the model.")
         total = np.sum([weight * self._vector(key, pre_normalize) for key, weight in known], axis=0)
@@ -253,6 +265,37 @@ class Model:
         """The known word that is farthest from the mean of them all."""
         known = [word for word in words if word in self]
         return known[int(np.argmax(self.distances(self.get_mean_vector(known), known)))]
+
+    def wmd(
+        self,
+        first: bags.Document,
+        second: bags.Document,
+        normalize: bool = True,
+        *,
+        stop_words: bags.StopWords = None,
+        case: str = "auto",
+        plan: bool = False,
+    ) -> Any:
+        """The exact Word Mover's Distance between two token lists or texts, over unit vectors if `normalize`.
+
+        Unknown words are left out. With `plan` the result is the distance and a list of moves, the largest first.
+        """
+        bagging = bags.Bagging.of(stop_words, case)
+        a, b = (bags.shares(document, self.lookup, bagging) for document in (first, second))
+        if not a or not b:
+            raise EmptyDocumentError(f"The model knows no word of the {'second' if a else 'first'} document.")
+        if not plan:
+            return transport.distance(self.vectors, a, b, normalize)
+        moves = transport.moves(self.vectors, a, b, self.index_to_key, normalize)
+        return sum(move.mass * move.distance for move in moves), moves
+
+    def wmdistance(self, document1: bags.Document, document2: bags.Document, norm: bool = True) -> float:
+        """`wmd` as gensim has it: case must match, and a document with no known word is infinitely far."""
+        try:
+            return float(self.wmd(document1, document2, norm, case="keep"))
+        except EmptyDocumentError as error:
+            log.warning("%s", error)
+            return np.inf
 
 
 def load(path: files.PathLike) -> Model:

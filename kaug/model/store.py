@@ -1,5 +1,6 @@
 """A model as a Zarr store."""
 
+from functools import partial
 from pathlib import Path
 
 from kaug import files, storage
@@ -16,7 +17,7 @@ def read(path: files.PathLike) -> Contents:
         vectors=store.read("vectors"),
         counts=store.read("counts") if "counts" in store else None,
         kinds=store.read("kinds") if "kinds" in store else None,
-        context=(lambda: store.read("context")) if "context" in store else None,
+        context=partial(store.read, "context") if "context" in store else None,
         meta=store.meta,
     )
 

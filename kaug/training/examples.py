@@ -152,7 +152,9 @@ def _add_noise(sampler: Sampler, run: Run, tiles: Tiles, first: int, at: int, mo
 
 
 @inner
-def skipgram_tile(sampler: Sampler, run: Run, word: int, words: int, tiles: Tiles, tile: int) -> tuple[int, float, float]:
+def skipgram_tile(
+    sampler: Sampler, run: Run, word: int, words: int, tiles: Tiles, tile: int
+) -> tuple[int, float, float]:
     """The next four inputs, each word followed by its synonyms, against their neighbours.
 
     Returns the word to go on from, and the weights of the natural and of the synonym pairs.
@@ -196,7 +198,11 @@ def cbow_tile(sampler: Sampler, run: Run, word: int, words: int, tiles: Tiles, t
 
     Returns the word to go on from, and the numbers of natural and of synonym examples.
     """
-    inputs, outputs, radius = tiles.ends[tile, 0], tiles.ends[tile, 1], 1 + ((bits(run.state)[0] * sampler.window) >> 32)
+    inputs, outputs, radius = (
+        tiles.ends[tile, 0],
+        tiles.ends[tile, 1],
+        1 + ((bits(run.state)[0] * sampler.window) >> 32),
+    )
     last, again = min(word + WIDTH, words) - 1, run.turn[OWED] > 0
     low, high = _window(run, word, radius)[0], _window(run, last, radius)[1]
     for other in range(low, high):

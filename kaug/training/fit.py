@@ -59,7 +59,12 @@ def _trial(sampler: Sampler, stream: Stream, settings: Settings, threads: int) -
 
 
 def _augmented(
-    sampler: Sampler, known: synonyms.Synonyms, counts: NDArray[np.int64], stream: Stream, settings: Settings, threads: int
+    sampler: Sampler,
+    known: synonyms.Synonyms,
+    counts: NDArray[np.int64],
+    stream: Stream,
+    settings: Settings,
+    threads: int,
 ) -> Sampler:
     """The sampler with as many synonyms for each occurrence as make up the ratio asked for."""
     aliases = alias_tables(known.rows, counts[known.rows].astype(np.float64), known.starts)
@@ -104,8 +109,14 @@ def fit(
 ) -> Contents:
     """Train, from the last checkpoint if there is one. The contents' `meta` holds the summary."""
     keys, counts, stream = _words(corpus, settings)
-    summary: dict[str, Any] = {"vocabulary": len(keys), "words": stream.words, "rare_words": stream.words - int(counts.sum())}
-    log.info("Vocabulary: {vocabulary:,} words; {rare_words:,} occurrences of rarer ones are left out.".format(**summary))
+    summary: dict[str, Any] = {
+        "vocabulary": len(keys),
+        "words": stream.words,
+        "rare_words": stream.words - int(counts.sum()),
+    }
+    log.info(
+        "Vocabulary: {vocabulary:,} words; {rare_words:,} occurrences of rarer ones are left out.".format(**summary)
+    )
 
     noise = alias_tables(np.arange(len(keys)), counts**settings.noise_power, np.array([0, len(keys)]))
     sampler = Sampler(settings.window, settings.negative, noise, noise[:0], np.zeros(1, np.int64), 1, 0.0)
@@ -149,4 +160,4 @@ def fit(
     inputs, outputs = state.release()
     if not math.isfinite(np.einsum("ij,ij->", inputs, inputs)):  # the very last steps have no loss to show it
         raise DivergenceError(settings, settings.epochs - 1, math.inf)
-    return Contents(keys, inputs, counts, np.full(len(keys), Kind.WORD, np.uint8), lambda: outputs, {"summary": summary})
+    return Contents(keys, inputs, counts, np.full(len(keys), Kind.WORD, np.uint8), outputs.view, {"summary": summary})

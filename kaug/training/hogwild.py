@@ -107,7 +107,9 @@ def cbow(sampler: Sampler, text: Text, first: int, stop: int, seed: int, rate: f
     return _train(examples.cbow_tile, update.cbow, sampler, text, first, stop, seed, rate, own)
 
 
-def train(objective: str, sampler: Sampler, text: Text, first: int, stop: int, seed: int, rate: float, own: Desk) -> Sums:
+def train(
+    objective: str, sampler: Sampler, text: Text, first: int, stop: int, seed: int, rate: float, own: Desk
+) -> Sums:
     """Train on `text.spans[first:stop]`."""
     hot = list(zip((own.inputs, own.outputs), own.borrowed, strict=True)) if own.borrowed.size else []
     for matrix, borrowed in hot:

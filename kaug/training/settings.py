@@ -21,7 +21,13 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 _RATES = {"skipgram": 0.025, "cbow": 0.05}
-_GENSIM_NAMES = {"vector_size": "dim", "workers": "threads", "alpha": "lr", "sg": "objective", "ns_exponent": "noise_power"}
+_GENSIM_NAMES = {
+    "vector_size": "dim",
+    "workers": "threads",
+    "alpha": "lr",
+    "sg": "objective",
+    "ns_exponent": "noise_power",
+}
 
 
 class Settings(BaseModel):

@@ -61,7 +61,9 @@ class State:
     def release(self) -> tuple[Matrix, Matrix]:
         """Both matrices without their padding, packed in place. The state can't be used afterwards."""
         rows, dim = self.shape
-        inputs, outputs = (matrix.reshape(-1)[: rows * dim].reshape(rows, dim) for matrix in (self.inputs, self.outputs))
+        inputs, outputs = (
+            matrix.reshape(-1)[: rows * dim].reshape(rows, dim) for matrix in (self.inputs, self.outputs)
+        )
         for packed, matrix in zip((inputs, outputs), self.matrices.values(), strict=True):
             for start in range(0, rows, _ROWS):
                 packed[start : start + _ROWS] = matrix[start : start + _ROWS].copy()

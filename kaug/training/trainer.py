@@ -36,7 +36,9 @@ class Checkpoints:
 
 
 class Trainer:
-    def __init__(self, settings: Settings, stream: Stream, sampler: Sampler, state: State, threads: int, hot: int) -> None:
+    def __init__(
+        self, settings: Settings, stream: Stream, sampler: Sampler, state: State, threads: int, hot: int
+    ) -> None:
         self._settings, self._stream, self._sampler, self._state = settings, stream, sampler, state
         self._desks = [
             hogwild.desk(state.inputs, state.outputs, sampler, LONGEST_SENTENCE, hot, thread, threads)
@@ -47,7 +49,9 @@ class Trainer:
         self._taking, self._adding, self._pause = threading.Lock(), threading.Lock(), threading.Event()
         self._exhausted = False
         self._latest = ""
-        hogwild.train(settings.objective, sampler, NO_TEXT, 0, 0, 0, 0.0, self._desks[0])  # compiles, before the clock runs
+        hogwild.train(
+            settings.objective, sampler, NO_TEXT, 0, 0, 0, 0.0, self._desks[0]
+        )  # compiles, before the clock runs
 
     def _train(self, part: Slice, desk: hogwild.Desk, report: Callable[[], None]) -> None:
         rate = self._settings.rate((part.before + part.words / 2) / self._total)

@@ -116,9 +116,7 @@ def _exchange(y: Pointer, at: int, x: Four, steps: Four, moves: Four) -> Four:
 
 
 @inner
-def _descend(
-    xs: Rows, outputs: Matrix, tiles: Tiles, tile: int, rate: float, scratch: Matrix, inputs: Matrix
-) -> float:
+def _descend(xs: Rows, outputs: Matrix, tiles: Tiles, tile: int, rate: float, scratch: Matrix, inputs: Matrix) -> float:
     """The one update of every objective: train four vectors against a tile's blocks in turn. Returns the loss."""
     scores, rows, loss = row(scratch, 2 * WIDTH), tiles.outputs, splat(0)
     coming = tiles.ends[tile + 2, 0] - 1  # from the end, where a moving window's new words are

@@ -15,7 +15,11 @@ from kaug.workflow.prepare import prepare
 from kaug.workflow.train import train
 
 _TESTS = {"SimLex-999": "simlex999", "WordSim-353": "wordsim353"}
-_SETTINGS: dict[str, Any] = {"dim": 100, "epochs": 8, "lr": 0.05}  # two million words want a higher rate, and more passes
+_SETTINGS: dict[str, Any] = {
+    "dim": 100,
+    "epochs": 8,
+    "lr": 0.05,
+}  # two million words want a higher rate, and more passes
 _ARMS: dict[str, tuple[str, dict[str, Any]]] = {
     "plain": ("Without synonyms", {}),
     "synonyms": ("With synonyms", {"synonym_ratio": 0.25}),
@@ -54,7 +58,9 @@ def run(folder: Path) -> Result:
         gains = {test: similarity.gain(arms[0].model, model, some) for test, some in rated.items() if arms}
         arms.append(Arm(title, model, scores, gains))
 
-    pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined)
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
+    )
     page = pages.get_template("demo.html.jinja").render(
         arms=arms, tests=list(rated), corpus=corpus.summary, examples=_EXAMPLES, version=__version__
     )

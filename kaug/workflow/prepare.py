@@ -12,6 +12,7 @@ from typing import Any
 from kaug import files, storage
 from kaug.corpus import shards, sources
 from kaug.corpus.documents import Reading
+from kaug.corpus.plan import Dropped
 from kaug.corpus.store import CORPUS, Corpus
 from kaug.distribute import local
 from kaug.distribute import prepare as bags
@@ -59,8 +60,9 @@ class Sentences:
 
 def _announced(corpus: Corpus) -> Corpus:
     log.info("Corpus: {words:,} words in {sentences:,} sentences of {documents:,} documents.".format(**corpus.summary))
-    for row in corpus.summary["dropped"]:
-        log.warning("  {amount:,} {reason}; first in {first}".format(**row))
+    dropped = Dropped()
+    dropped.extend(corpus.summary["dropped"])
+    dropped.announce()
     return corpus
 
 

@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-import zlib
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
@@ -35,7 +34,7 @@ def _knowledge(
     """Read before any work starts. Also gives what stands for it in the stage's key."""
     held_out = sorted({pair for name in hold_out for pair in pairs.read_words(name)})
     source = WORDNET if lexicon == "wordnet" else lexicons.read(lexicon)
-    vectors = start and [storage.digest(start.index_to_key), zlib.crc32(start.vectors.data)]
+    vectors = start and [storage.digest(start.index_to_key), storage.checksum(start.vectors)]
     if settings.synonym_ratio:
         return Knowledge(source, held_out, start), [source.checksum, held_out, vectors]
     if source is not WORDNET:
@@ -105,7 +104,12 @@ def train(
             "hold_out": [Path(name).name for name in held],
             "init": init if init is None else repr(init) if isinstance(init, Model) else Path(init).name,
         }
-        meta = {"key": key, "settings": settings.model_dump(), "pretokenized": found.pretokenized, "provenance": provenance}
+        meta = {
+            "key": key,
+            "settings": settings.model_dump(),
+            "pretokenized": found.pretokenized,
+            "provenance": provenance,
+        }
         model = Model(replace(contents, meta=contents.meta | meta))
         if output is not None:
             with stage.keeping("last checkpoint"):

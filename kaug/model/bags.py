@@ -1,0 +1,125 @@
+"""Documents as bags of a model's words."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kaug import files, tables
+from kaug.corpus.items import fold
+from kaug.corpus.stopwords import STOP_WORDS
+from kaug.errors import KaugError
+from kaug.model.lookup import Lookup
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Document = str | Iterable[str]  # a text, or its tokens
+StopWords = files.PathLike | Iterable[str] | None  # "english", "none", a file, or the words
+
+CASES = ("auto", "fold", "keep")
+MOST_WORDS = 16_384  # distinct, in one document; two such documents take about 10 GB to solve
+_BATCH_CHARACTERS = 16 << 20
+
+
+@dataclass(frozen=True)
+class Bagging:
+    """Which of a document's tokens count, and as what."""
+
+    stop_words: frozenset[str]
+    case: str
+
+    @classmethod
+    def of(cls, stop_words: StopWords, case: str) -> "Bagging":
+        if case not in CASES:
+            raise KaugError(f"The setting case is {case!r}. Choose from: {', '.join(CASES)}.")
+        if not isinstance(stop_words, str | os.PathLike):
+            return cls(frozenset(map(fold, () if stop_words is None else stop_words)), case)
+        if stop_words in {"english", "none"}:
+            return cls(STOP_WORDS if stop_words == "english" else frozenset(), case)
+        rows = tables.rows(stop_words, lambda cells: len(cells) > 1)
+        return cls(frozenset(fold(cell) for row in rows for cell in row.cells), case)
+
+    def stops(self, token: str) -> bool:
+        return bool(self.stop_words) and fold(token) in self.stop_words
+
+    def finder(self, lookup: Lookup) -> Callable[[str], int | None]:
+        if self.case == "fold":
+            return lambda token: lookup.find(fold(token))
+        return lookup.exact.get if self.case == "keep" else lookup.find
+
+
+def check_size(distinct: int, name: str) -> None:
+    if distinct > MOST_WORDS:
+        raise KaugError(f"{name} has {distinct:,} distinct known words, and the limit is {MOST_WORDS:,}. Split it.")
+
+
+def _split(texts: list[str], pretokenized: bool) -> Any:
+    from kaug.corpus import tokens  # loads Numba
+
+    return tokens.encode(texts, [False] * len(texts), pretokenized, keep_case=True)
+
+
+def _counted(document: Document) -> Counter[str]:
+    counts = Counter(document) if isinstance(document, Iterable) else None
+    if counts is None or not all(isinstance(token, str) for token in counts):
+        raise KaugError(f"A document must be a text or a list of tokens, not {document!r:.60}.")
+    return counts
+
+
+def shares(document: Document, lookup: Lookup, bagging: Bagging) -> dict[int, float]:
+    """One document as rows and their shares of its known words."""
+    if isinstance(document, str):
+        encoded = _split([document], lookup.pretokenized)
+        document = [encoded.spellings[token] for token in encoded.ids.tolist() if token]
+    find, counts = bagging.finder(lookup), {}
+    for token, count in _counted(document).items():
+        if (row := find(token)) is not None and not bagging.stops(token):
+            counts[row] = counts.get(row, 0) + count
+    check_size(len(counts), "A document")
+    total = sum(counts.values())
+    return {row: count / total for row, count in counts.items()}
+
+
+def count(documents: Sequence[Document], pretokenized: bool, bagging: Bagging) -> tuple["csr_array", list[str]]:
+    """A documents-by-tokens matrix of counts without the stop words, and the tokens as they were written."""
+    from scipy.sparse import csr_array
+
+    from kaug.corpus.plan import group
+
+    index: dict[str, int] = {}
+    places, columns, amounts = [np.zeros(0, int)], [np.zeros(0, int)], [np.zeros(0)]
+
+    def add(rows: Any, tokens: Iterable[str], picks: Any, counts: Any) -> None:
+        places.append(rows)
+        columns.append(np.array([index.setdefault(token, len(index)) for token in tokens], int)[picks])
+        amounts.append(np.asarray(counts, float))
+
+    texts = [(at, document) for at, document in enumerate(documents) if isinstance(document, str)]
+    for run in group((len(text) for _, text in texts), _BATCH_CHARACTERS):
+        encoded = _split([text for _, text in texts[run]], pretokenized)
+        bounds = np.append(0, encoded.ends).astype(int)
+        some = csr_array((np.ones(len(encoded.ids)), encoded.ids, bounds), (len(encoded.ends), len(encoded.spellings)))
+        some.sum_duplicates()
+        add(np.repeat([at for at, _ in texts[run]], np.diff(some.indptr)), encoded.spellings, some.indices, some.data)
+    for at, document in enumerate(documents):
+        if not isinstance(document, str):
+            counts = _counted(document)
+            add(np.full(len(counts), at), counts, slice(None), list(counts.values()))
+    cells = np.concatenate(places), np.concatenate(columns)
+    matrix = csr_array((np.concatenate(amounts), cells), (len(documents), len(index)))
+    kept = [token for token in index if token and not bagging.stops(token)]
+    return matrix[:, [index[token] for token in kept]], kept
+
+
+def regroup(counts: "csr_array", targets: Sequence[int | None], size: int) -> "csr_array":
+    """Add each column to the one that `targets` names, and drop those with none."""
+    from scipy.sparse import csr_array
+
+    pairs = np.array([(column, target) for column, target in enumerate(targets) if target is not None], int)
+    merged = counts @ csr_array((np.ones(len(pairs)), tuple(pairs.reshape(-1, 2).T)), (len(targets), size))
+    merged.sort_indices()
+    return merged

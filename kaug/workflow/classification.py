@@ -1,0 +1,75 @@
+"""The result of a classification, and the files that can be made of it."""
+
+import csv
+import io
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kaug import files
+from kaug.errors import KaugError
+from kaug.evaluation.neighbours import Neighbours
+
+_PLOTS = (".svg", ".png", ".pdf")
+_MOST_NAMED = 60  # classes, on a plot's axes
+
+
+def check_plot(path: files.PathLike) -> None:
+    if files.suffixes(path)[0] not in _PLOTS:
+        raise KaugError(f"{path}: name the plot {', '.join(_PLOTS)}.")
+
+
+def _as_text(name: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
+
+
+@dataclass(frozen=True)
+class Classification:
+    summary: dict[str, Any]
+    queries: list[str]
+    documents: list[str]
+    neighbours: Neighbours
+    predicted: list[str | None]  # None for a query with no known word
+    confusion: NDArray[np.int64]  # (true, predicted) in the order of summary["classes"], and last no answer
+
+    def write_neighbours(self, path: files.PathLike) -> None:
+        """A row for each neighbour, with ranks from 1. A query with no known word has none."""
+        with files.writing(path) as file:
+            text = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
+            table = csv.writer(text, delimiter="," if files.suffixes(path)[0] == ".csv" else "\t", lineterminator="\n")
+            table.writerow(["query", "rank", "document", "distance"])
+            for query, distances, documents in zip(
+                self.queries, *(side.tolist() for side in self.neighbours), strict=True
+            ):
+                table.writerows(
+                    [_as_text(query), rank, _as_text(self.documents[document]), f"{distance:.9f}"]
+                    for rank, (distance, document) in enumerate(zip(distances, documents, strict=True), 1)
+                    if document >= 0
+                )
+            text.detach()
+
+    def plot(self, path: files.PathLike) -> None:
+        """The confusion matrix, each row as shares of its class."""
+        from matplotlib.figure import Figure
+
+        check_plot(path)
+        names = list(self.summary["classes"])
+        columns = [*names, "(no known word)"] if self.confusion[:, -1].any() else names
+        shares = self.confusion[:, : len(columns)] / np.maximum(self.confusion.sum(axis=1, keepdims=True), 1)
+        side = 4 + 0.27 * min(len(names), _MOST_NAMED)
+        figure = Figure(figsize=(side + 1, side), layout="constrained")
+        axes = figure.subplots()
+        figure.colorbar(axes.imshow(shares, cmap="Blues", vmin=0, vmax=1), label="share of the true class", shrink=0.7)
+        title = "WMD {k}-NN, {protocol}: accuracy {accuracy:.3f} on {queries:,} queries".format(**self.summary)
+        axes.set(title=title, xlabel="predicted", ylabel="true")
+        if len(names) <= _MOST_NAMED:
+            axes.set_xticks(range(len(columns)), [name[:30] for name in columns], rotation=90, parse_math=False)
+            axes.set_yticks(range(len(names)), [name[:30] for name in names], parse_math=False)
+            for true, predicted in np.argwhere(shares >= 0.05):
+                colour = "white" if shares[true, predicted] > 0.5 else "black"
+                axes.text(predicted, true, self.confusion[true, predicted], ha="center", va="center", size=7, c=colour)
+        with files.writing(path) as file:
+            figure.savefig(file, format=files.suffixes(path)[0][1:])

@@ -1,0 +1,203 @@
+"""The classify stage: labelled documents and a model in, k-NN results by Word Mover's Distance out."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from kaug import files, folders, storage
+from kaug.corpus import labelled
+from kaug.corpus.items import fold
+from kaug.corpus.labelled import Labelled
+from kaug.corpus.plan import Dropped
+from kaug.distribute import neighbours as fan_out
+from kaug.distribute.cores import cores
+from kaug.errors import KaugError
+from kaug.evaluation import baselines, problem, voting
+from kaug.evaluation.neighbours import Neighbours
+from kaug.model import bags
+from kaug.model.lookup import Lookup
+from kaug.model.model import Model, load
+from kaug.model.store import MODEL
+from kaug.progress import log
+from kaug.workflow import stage
+from kaug.workflow.classification import Classification
+
+LARGEST_CHOSEN_K = 20
+PARTS = ("whole", "subject-body")
+
+Search = Callable[[int, bool], Neighbours]  # k, and whether the queries are the training documents themselves
+
+
+@dataclass(frozen=True)
+class _Task:
+    train: list[Labelled]
+    test: list[Labelled] | None
+    classes: voting.Classes  # of the training documents
+    truth: voting.Classes
+    k: int | Literal["auto"]
+    bagging: bags.Bagging
+    weights: str
+    normalize: bool
+    pretokenized: bool | None
+
+    def halves(self, counts: csr_array) -> tuple[csr_array, csr_array]:
+        train = counts[: len(self.train)]
+        return train, train if self.test is None else counts[len(self.train) :]
+
+    def answer(self, search: Search) -> tuple[Neighbours, voting.Classes, dict[str, Any]]:
+        k = voting.best_k(search(LARGEST_CHOSEN_K, True).documents, self.classes) if self.k == "auto" else self.k
+        found = search(k, self.test is None)
+        predicted = voting.predict(found.documents, self.classes)
+        return found, predicted, voting.accuracy(predicted, self.truth) | {"k": k}
+
+
+def _open(model: Model | files.PathLike) -> tuple[Lookup, Callable[[Any], Any]]:
+    """A model's keys, and a function that reads rows. A store is never read whole."""
+    if not isinstance(model, Model) and files.existing(model).is_dir():
+        store = storage.Store(model, MODEL)
+        lookup = Lookup(store.read("keys").tolist(), store.meta.get("pretokenized", False))
+        return lookup, lambda rows: store.read("vectors", rows=rows)
+    model = model if isinstance(model, Model) else load(model)
+    return model.lookup, model.vectors.__getitem__
+
+
+@contextmanager
+def _keeping(work: files.PathLike | None) -> Iterator[Path]:
+    if folder := folders.cache("neighbours") if work is None else Path(work).expanduser().absolute():
+        yield folder
+    else:
+        log.warning("The cache folder can't be written, so finished blocks won't be kept. Pass --work DIR.")
+        with tempfile.TemporaryDirectory(prefix="kaug-") as temporary:
+            yield Path(temporary)
+
+
+def _by_wmd(
+    task: _Task, model: Model | files.PathLike, work: Path, workers: int
+) -> tuple[Neighbours, voting.Classes, dict[str, Any], tuple[csr_array, list[str]]]:
+    """The neighbours, the predictions, a summary, and the documents' counted tokens."""
+    lookup, read = _open(model)
+    pretokenized = lookup.pretokenized if task.pretokenized is None else task.pretokenized
+    counts, tokens = bags.count([each.text for each in task.train + (task.test or [])], pretokenized, task.bagging)
+    known = bags.regroup(counts, list(map(task.bagging.finder(lookup), tokens)), len(lookup.keys))
+    train, test = task.halves(known)
+    empty = {
+        "train": problem.empty(train, [each.name for each in task.train]),
+        "queries": problem.empty(test, [each.name for each in task.test or task.train]),
+    }
+    usable = len(task.train) - len(empty["train"]) - (task.test is None)
+    if usable < 1 or not test.nnz:
+        raise KaugError(f"{model} knows no word of these documents. Check the language, --case and --stop-words.")
+    if task.k != "auto" and task.k > usable:
+        log.warning("k is %d, but a query can have only %d neighbours.", task.k, usable)
+    coverage = float(known.sum() / counts.sum())
+    log.info("%s knows %.1f%% of the documents' words, stop words aside.", model, 100 * coverage)
+    for side, fate in (("train", "are no one's neighbours"), ("queries", "get no answer, and count as wrong")):
+        if empty[side]:
+            log.warning("  %d documents with no known word %s; first %s", len(empty[side]), fate, empty[side][0])
+
+    def search(k: int, leave_one_out: bool) -> Neighbours:
+        posed = problem.build(train, train if leave_one_out else test, read, task.weights, task.normalize)
+        key = fan_out.key(posed, leave_one_out)
+        with stage.workspace(work / key[:24], key) as scratch:
+            return fan_out.search(posed, min(k, len(task.train)), leave_one_out, work / key[:24], scratch, workers)
+
+    found, predicted, summary = task.answer(search)
+    summary |= {"model": str(model), "pretokenized": pretokenized, "coverage": coverage, "empty": empty}
+    return found, predicted, summary, (counts, tokens)
+
+
+def _by_overlap(task: _Task, counts: csr_array, tokens: list[str]) -> dict[str, Any]:
+    """The baselines, which need no vectors and so use every word."""
+    index: dict[str, int] = {}
+    targets = [index.setdefault(token if task.bagging.case == "keep" else fold(token), len(index)) for token in tokens]
+    train, test = task.halves(bags.regroup(counts, targets, len(index)))
+
+    def search(weights: str, k: int, leave_one_out: bool) -> Neighbours:
+        weighed = problem.weigh(train, train if leave_one_out else test, weights)
+        return baselines.search(*weighed, min(k, len(task.train)), leave_one_out)
+
+    return {name: task.answer(partial(search, weights))[2] for name, weights in (("bow", "count"), ("tfidf", "tfidf"))}
+
+
+def classify(
+    model: Model | files.PathLike,
+    train: files.PathLike,
+    test: files.PathLike | None = None,
+    *,
+    k: int | Literal["auto"] = 10,
+    weights: str = "count",
+    normalize: bool = True,
+    stop_words: bags.StopWords = "english",
+    case: str = "auto",
+    part: str = "whole",
+    pretokenized: bool | None = None,
+    text_field: str | None = None,
+    label_field: str | None = None,
+    compare: Model | files.PathLike | None = None,
+    workers: int | None = None,
+    work: files.PathLike | None = None,
+) -> Classification:
+    """Classify `test` by its k nearest `train` documents; without `test`, each training document by the others."""
+    if k != "auto" and not (isinstance(k, int) and k >= 1):
+        raise KaugError(f"k is {k!r}. Give a whole number from 1 up, or auto.")
+    if part not in PARTS:
+        raise KaugError(f"The setting part is {part!r}. Choose from: {', '.join(PARTS)}.")
+    for each in (model, compare):
+        if each is not None and not isinstance(each, Model):
+            files.existing(each)
+    bagging, workers, dropped = bags.Bagging.of(stop_words, case), cores(workers), Dropped()
+
+    def read(path: files.PathLike) -> list[Labelled]:
+        documents = labelled.read(path, labelled.Fields(text_field, label_field), dropped)
+        return [
+            each._replace(text=labelled.subject_and_body(each.text)) if part != "whole" else each for each in documents
+        ]
+
+    documents, queries = read(train), None if test is None else read(test)
+    labels = [each.label for each in documents + (queries or documents)]
+    names, numbers = np.unique(storage.strings(labels), return_inverse=True)
+    classes, truth = np.split(numbers, [len(documents)])
+    log.info("Documents: %d to search, %d queries, %d classes.", len(classes), len(truth), len(names))
+    dropped.announce()
+    if unseen := names[np.setdiff1d(truth, classes)].tolist():
+        log.warning("  %d classes have no training document, such as %r.", len(unseen), unseen[0])
+
+    task = _Task(documents, queries, classes, truth, k, bagging, weights, normalize, pretokenized)
+    with _keeping(work) as folder:
+        found, predicted, summary, counted = _by_wmd(task, model, folder, workers)
+        if compare is not None:
+            _, others, theirs, _ = _by_wmd(task, compare, folder, workers)
+            summary["comparison"] = theirs | voting.paired(predicted, others, truth)
+    confusion = voting.confusion(predicted, truth, len(names))
+    summary |= {
+        "queries": len(truth),
+        "documents": len(classes),
+        "protocol": "leave-one-out" if test is None else "train/test",
+        "settings": {
+            "k": k,
+            "weights": weights,
+            "normalize": normalize,
+            "stop_words": stop_words if stop_words in ("english", "none") else sorted(bagging.stop_words),
+            "case": case,
+            "part": part,
+        },
+        "baselines": _by_overlap(task, *counted),
+        "classes": voting.by_class(confusion, names.tolist()),
+        "dropped": dropped.rows(),
+    }
+    answers = [None if number < 0 else str(names[number]) for number in predicted]
+    return Classification(
+        summary,
+        [each.name for each in queries or documents],
+        [each.name for each in documents],
+        found,
+        answers,
+        confusion,
+    )
