@@ -118,7 +118,7 @@ def prefetch(_: Any, pointer: Any, offset: Any) -> Any:
 
 @intrinsic
 def advance(_: Any, offset: Any) -> Any:
-    """`offset + LANES`, hidden from LLVM, which would unroll a loop that already fills the registers, and spill them."""
+    """`offset + LANES`, hidden from LLVM, which would unroll a loop that fills the registers, and spill them."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = args[0].type

@@ -25,7 +25,7 @@ def test_synonyms_are_those_that_nltk_lists():
             for letter, part in wordnet._PARTS.items():
                 names = {name.lower() for synset in reader.synsets(word, letter) for name in synset.lemma_names()}
                 found = {name for each, _, some in wordnet.entries(word) if each == part for name in some}
-                assert found == {name for name in names if "_" not in name} - STOP_WORDS, word
+                assert found == {name for name in names if "_" not in name}, word
 
 
 def test_stop_words_have_none_and_parts_of_speech_restrict():

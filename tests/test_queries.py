@@ -67,7 +67,7 @@ def test_ties_go_by_row_and_a_zero_vector_is_like_nothing():
 
 
 def test_mistakes_are_explained(model):
-    with pytest.raises(KeyError, match="'farmaa' is not in the model. Did you mean 'farma'"):
+    with pytest.raises(KeyError, match=r"'farmaa' is not in the model\. Did you mean 'farma'"):
         model["farmaa"]
     with pytest.raises(KaugError, match="not a regular expression"):
         model.most_similar("seaa", match="(")

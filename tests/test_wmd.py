@@ -2,6 +2,7 @@
 
 import pickle
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import ot
@@ -58,7 +59,7 @@ def test_distances_equal_gensims(normalize):
     peer = KeyedVectors(20)
     peer.add_vectors(MODEL.index_to_key, MODEL.vectors)
     documents = zipf_documents(30, 1000, 200)
-    for a, b in zip(documents, documents[1:], strict=False):
+    for a, b in pairwise(documents):
         assert MODEL.wmdistance([*a, "unknown"], b, normalize) == pytest.approx(
             peer.wmdistance(a, b, normalize), abs=1e-6
         )

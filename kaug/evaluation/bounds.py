@@ -31,7 +31,7 @@ class Rows(NamedTuple):
 
 @kernel
 def to_costs(products: Matrix, row_squares: Floats, column_squares: Floats) -> None:
-    """Turn dot products into distances, in place. Squares that were shrunk by their rounding error give lower bounds."""
+    """Turn dot products into distances, in place. Squares shrunk by their rounding error give lower bounds."""
     for i in range(len(products)):
         line, square = products[i], row_squares[i]
         for j in range(len(line)):

@@ -85,10 +85,7 @@ def _cached_extract() -> Any:
 
 
 def entries(word: str) -> Iterator[Entry]:
-    """The synonyms of each lemma that `word` can be a form of, as `wordnet.synsets(word)` finds them.
-
-    A stop word neither has synonyms nor is one.
-    """
+    """The synonyms of each lemma that `word` can be a form of, as `wordnet.synsets(word)` finds them."""
     if word in STOP_WORDS:
         return
     for letter, table in _cached_extract().items():
@@ -97,11 +94,7 @@ def entries(word: str) -> Iterator[Entry]:
         ]
         for lemma in (word, *stems):
             if lemma in table["synonyms"]:
-                yield (
-                    _PARTS[letter],
-                    lemma,
-                    [other for other in table["synonyms"][lemma].split() if other not in STOP_WORDS],
-                )
+                yield _PARTS[letter], lemma, table["synonyms"][lemma].split()
 
 
 WORDNET = Lexicon(entries, True, _NAME)

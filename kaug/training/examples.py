@@ -186,7 +186,7 @@ def skipgram_tile(
         word += run.turn[OWED] == 0
     for other in range(low, high):
         tiles.outputs[np.uint64(outputs + other - low)] = run.words[np.uint64(other), ROW]
-    most *= 1 - 0.2 * added / (natural + added)  # pays for fetching the synonyms' rows; at 0.5, SimLex suffers
+    most *= 1 - 0.1 * added / (natural + added)  # pays for fetching the synonyms' rows; at 0.5, SimLex suffers
     tiles.ends[tile + 1, 0] = inputs + WIDTH
     tiles.ends[tile + 1, 1] = _add_noise(sampler, run, tiles, outputs, outputs + high - low, most)
     return word, natural, added

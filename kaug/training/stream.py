@@ -69,7 +69,7 @@ class Stream:
     def __init__(self, corpus: Corpus, table: NDArray[np.uint32], settings: Settings) -> None:
         self._corpus, self._table, self._settings = corpus, table, settings
         self.words = sum(corpus.shard_words)
-        self._slice_tokens = min(100_000, max(1000, self.words // 256))
+        self._slice_tokens = min(250_000, max(1000, self.words // 64))
         self._read = functools.cache(self._load) if len(corpus.shard_words) == 1 else self._load
 
     def _load(self, shard: int) -> Text:
@@ -86,11 +86,11 @@ class Stream:
         cuts = np.unique([*np.searchsorted(passed, range(0, passed[-1], self._slice_tokens)), len(text.spans)]).tolist()
         words = (passed[cuts] * self._corpus.shard_words[shard] // max(1, passed[-1])).tolist()
         seeds = random.integers(1 << 63, size=len(cuts)).tolist()
-        return [
-            Slice(text, cuts[at], cuts[at + 1], seeds[at], before + words[at], words[at + 1] - words[at], position.epoch,
-                  position._replace(slice=at + 1))
-            for at in range(position.slice, len(cuts) - 1)
-        ]  # fmt: skip
+        slices = []
+        for at in range(position.slice, len(cuts) - 1):
+            progress = before + words[at], words[at + 1] - words[at], position.epoch, position._replace(slice=at + 1)
+            slices.append(Slice(text, cuts[at], cuts[at + 1], seeds[at], *progress))
+        return slices
 
     def _shards(self, start: Position) -> Iterator[tuple[Position, int, int]]:
         sizes = self._corpus.shard_words
