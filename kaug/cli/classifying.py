@@ -75,7 +75,8 @@ def classify(
 
     if plot:
         check_plot(plot)
-    result = kaug.classify(**options | {"k": int(k) if k.isdecimal() else k})
+    options["k"] = int(k) if k.isdecimal() else k
+    result = kaug.classify(**options)
     if neighbours:
         result.write_neighbours(neighbours)
     if plot:

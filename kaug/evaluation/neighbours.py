@@ -30,7 +30,10 @@ class Neighbours(NamedTuple):
 
     @classmethod
     def joined(cls, parts: list["Neighbours"], k: int) -> "Neighbours":
-        return cls(*(np.concatenate([part[side][:, :k] for part in [cls.none(0, k), *parts]]) for side in range(2)))
+        parts = [cls.none(0, k), *parts]
+        return cls(
+            np.vstack([part.distances[:, :k] for part in parts]), np.vstack([part.documents[:, :k] for part in parts])
+        )
 
 
 def compressed(matrix: Any) -> Rows:

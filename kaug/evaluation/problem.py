@@ -50,5 +50,5 @@ def empty(counts: csr_array, names: Sequence[str]) -> list[str]:
     """The documents with no known word. One with too many is refused."""
     sizes = np.diff(counts.indptr)
     if len(sizes):
-        bags.check_size(sizes.max(), names[sizes.argmax()])
+        bags.check_size(sizes.max(), names[int(sizes.argmax())])
     return [names[at] for at in np.flatnonzero(sizes == 0)]

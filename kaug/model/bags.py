@@ -75,7 +75,8 @@ def shares(document: Document, lookup: Lookup, bagging: Bagging) -> dict[int, fl
     if isinstance(document, str):
         encoded = _split([document], lookup.pretokenized)
         document = [encoded.spellings[token] for token in encoded.ids.tolist() if token]
-    find, counts = bagging.finder(lookup), {}
+    find = bagging.finder(lookup)
+    counts: dict[int, int] = {}
     for token, count in _counted(document).items():
         if (row := find(token)) is not None and not bagging.stops(token):
             counts[row] = counts.get(row, 0) + count

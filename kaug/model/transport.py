@@ -36,7 +36,7 @@ def _costs(vectors: Vectors, sources: list[int], targets: list[int], normalize: 
     costs *= -2
     costs += squares[: len(sources), None]
     costs += squares[len(sources) :]
-    return np.sqrt(np.maximum(costs, 0, out=costs), out=costs)  # type: ignore[no-any-return]
+    return np.sqrt(np.maximum(costs, 0, out=costs), out=costs)
 
 
 def _solve(vectors: Vectors, first: Bag, second: Bag, normalize: bool) -> tuple[list[int], list[int], Values, Values]:
