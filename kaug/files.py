@@ -91,6 +91,12 @@ def decode(data: bytes) -> tuple[str, str]:
     return str(best), best.encoding
 
 
+def is_binary(start: bytes | str) -> bool:
+    """Judged by the first 4,096 bytes or characters. Text may have a stray NUL."""
+    head = start[:4096].encode("latin-1", "replace") if isinstance(start, str) else start[:4096]
+    return head.count(0) > min(4, len(head) // 20) or head.startswith(b"%PDF-")
+
+
 def checksum(path: Path) -> str:
     digest = hashlib.sha256()
     with path.open("rb", buffering=0) as file:

@@ -23,7 +23,7 @@ def text(path: files.PathLike, limit: int = LARGEST_TABLE) -> str:
     if len(data) > limit:
         raise KaugError(f"{path} is over the limit of {limit >> 20:,} MB for such a table. Check the path.")
     content = files.decode(data)[0]
-    if "\0" in content[:4096]:
+    if files.is_binary(content):
         raise KaugError(f"{path} is not a text file. If it is a spreadsheet, save it as CSV.")
     return content
 

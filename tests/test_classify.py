@@ -122,7 +122,7 @@ def test_the_paired_test_and_the_choice_of_k():
 def topics(sentences, tmp_path):
     rows = [(f"topic{number % 4}", " ".join(words)) for number, words in enumerate(sentences[:120])]
     write_folders(tmp_path / "train", [*rows[:80], ("topic0", "the unknown")])
-    write_folders(tmp_path / "test", [*rows[80:119], ("=1+$x", "nothing known")])
+    write_folders(tmp_path / "test", [*rows[80:118], ("TOPIC2", rows[118][1]), ("=1+$x", "nothing known")])
 
 
 @pytest.mark.usefixtures("topics")

@@ -1,5 +1,6 @@
 """The command line: arguments, printing and exit codes. Commands import what they need, so that help is quick."""
 
+import io
 import os
 import signal
 import sys
@@ -60,6 +61,8 @@ def _stop(number: int, _: FrameType | None) -> None:
 def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _stop)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # batch jobs often run in an ASCII locale
     try:
         app(prog_name="kaug")
     except _Stopped as stopped:

@@ -81,7 +81,7 @@ def _folders(path: Path, dropped: Dropped) -> Iterator[Labelled]:
         text, name = files.decode(data)[0], "/".join(parts[above:])
         if len(parts) < above + 2 or parts[:above] != tops[0]:
             dropped.add("files skipped: outside the class folders", "/".join(parts))
-        elif text[:4096].count("\0") > 4 or text.startswith("%PDF-"):
+        elif files.is_binary(text):
             dropped.add("files skipped: not text", name)
         else:
             yield Labelled(name, parts[above], text)
@@ -93,7 +93,7 @@ def _json_records(text: str, path: Path, fields: Fields) -> Iterator[tuple[int, 
             try:
                 record = {**orjson.loads(line)}
             except (orjson.JSONDecodeError, TypeError) as error:
-                raise KaugError(f"{path}, line {number}, is not a JSON object. Mend or remove it.") from error
+                raise KaugError(f"{path}, line {number}, is not a JSON object. JSON Lines has one a line.") from error
             places, values = fields.among(record), list(record.values())
             if None in places[1:]:
                 raise _no_fields(Path(f"{path}, line {number},"), record)
@@ -133,7 +133,8 @@ def _table_records(text: str, path: Path, fields: Fields) -> Iterator[tuple[int,
 
 def _records(path: Path, fields: Fields, dropped: Dropped) -> Iterator[Labelled]:
     content = tables.text(path, LARGEST_COLLECTION)
-    records = _json_records if content[:100].lstrip().startswith("{") else _table_records
+    is_json = files.suffixes(path)[0] in {".json", ".jsonl", ".ndjson"} or content[:100].lstrip().startswith("{")
+    records = _json_records if is_json else _table_records
     for count, (line, (name, label, text)) in enumerate(records(content, path, fields), 1):
         if not isinstance(text, str | None) or isinstance(label, list | dict):
             raise KaugError(f"{path}, line {line}: the text must be a string, and the label a single value.")

@@ -23,7 +23,6 @@ Layout = Literal["plain", "gutenberg", "jsonl", "wikiextractor", "tagged"]
 
 _OPENING = rb"(?:\xef\xbb\xbf)?\s*"
 _UNREADABLE = {
-    "PDF": rb"%PDF-",
     "MediaWiki XML, which wikiextractor can turn into text": _OPENING + rb"(?:<\?xml[^>]*>\s*)?<mediawiki",
     "HTML or XML": _OPENING + rb"(?i:<\?xml|<!doctype|<html)",
     "JSON, but not one record a line": _OPENING + rb'(?:\[\s*[{\["]|\{[ \t]*[\r\n]\s*")',
@@ -89,7 +88,7 @@ def _cut(data: mmap.mmap, at: int, stop: int, layout: Layout) -> int:
 
 def _spans(data: mmap.mmap, name: str, path: Path, start: int, stop: int, dropped: Dropped) -> Iterator[Span]:
     head = data[start : min(stop, start + 4096)]
-    if foreign := "not text" if b"\0" in head else _recognised(_UNREADABLE, head):
+    if foreign := "not text" if files.is_binary(head) else _recognised(_UNREADABLE, head):
         dropped.add(f"files skipped: {foreign}", name)
         return
     layout = "tagged" if b" \x04" in head else _recognised(_LAYOUTS, head) or "plain"

@@ -3,6 +3,7 @@
 import math
 import re
 import statistics
+import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,7 +30,7 @@ def _plain(name: str) -> str:
 
 def _number(cell: str) -> float | None:
     try:
-        value = float(cell.replace(",", ".").replace("−", "-"))
+        value = float(unicodedata.normalize("NFKC", cell).replace(",", ".").replace("−", "-"))
     except ValueError:
         return None
     return value if math.isfinite(value) else None  # `nan` and `infinity` are words

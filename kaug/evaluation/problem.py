@@ -51,4 +51,4 @@ def empty(counts: csr_array, names: Sequence[str]) -> list[str]:
     sizes = np.diff(counts.indptr)
     if len(sizes):
         bags.check_size(sizes.max(), names[int(sizes.argmax())])
-    return [names[at] for at in np.flatnonzero(sizes == 0)]
+    return [names[at] for at in np.flatnonzero(sizes == 0).tolist()]

@@ -161,7 +161,10 @@ def classify(
         ]
 
     documents, queries = read(train), None if test is None else read(test)
-    labels = [each.label for each in documents + (queries or documents)]
+    spelled: dict[str, str] = {}
+    labels = [spelled.setdefault(fold(each.label), each.label) for each in documents + (queries or documents)]
+    for label in sorted({each.label for each in documents + (queries or [])} - set(labels)):
+        dropped.add("spellings of a label that differ only in case, merged", repr(label))
     names, numbers = np.unique(storage.strings(labels), return_inverse=True)
     classes, truth = np.split(numbers, [len(documents)])
     log.info("Documents: %d to search, %d queries, %d classes.", len(classes), len(truth), len(names))
