@@ -98,7 +98,8 @@ class Index:
         best: list[tuple[float, int]] = []
         limit = math.inf
         while len(waiting := waiting[relaxed[waiting] <= limit]):
-            fitting = np.searchsorted(np.cumsum(self._sizes[waiting[:size]]), _CELLS // len(words))
+            distinct = np.minimum(np.cumsum(self._sizes[waiting[:size]]), len(self._known))  # at the most
+            fitting = np.searchsorted(distinct, _CELLS // len(words))
             chosen, waiting, size = waiting[: max(1, fitting)], waiting[max(1, fitting) :], 16 * size
             theirs = bounds.gather(self._documents, chosen, places)
             costs = _costs(self._known[theirs], self._squares[theirs], vectors, LANES)
