@@ -34,7 +34,7 @@ def demo(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path("kaug-demo"))
 
 
 def prepare(
-    sources: Annotated[list[str], Argument(metavar="SOURCE...", help="Files, folders, globs or archives of text.")],
+    sources: Annotated[list[str], Argument(metavar="SOURCE", help="Files, folders, globs or archives of text.")],
     output: Annotated[Path, Option("--output", "-o", metavar="CORPUS", help="The corpus to write.")],
     pretokenized: Pretokenized = False,
     text_field: TextField = "text",
@@ -62,7 +62,7 @@ def prepare(
 
 
 def train(
-    source: Annotated[list[str], Argument(metavar="SOURCE...", help="What `prepare` reads, or a corpus that it made.")],
+    source: Annotated[list[str], Argument(metavar="SOURCE", help="What `prepare` reads, or a corpus that it made.")],
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model to write.")],
     objective: Annotated[str | None, Option(metavar="NAME", help="skipgram or cbow.  [default: skipgram]")] = None,
     preset: Annotated[str | None, Option(metavar="NAME", help="knowledge-paper. Other options override it.")] = None,
