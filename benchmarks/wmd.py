@@ -110,7 +110,7 @@ def speed(arguments, model, train, test):
     table("search", "seconds in all", "core ms a query", "peak MB", "times gensim", "times Kusner")
     row("gensim, 4,000 pairs sampled", "", round(1000 * gensim), "", "", "")
     row("Kusner's pruning, 150 queries sampled", "", round(1000 * kusner), "", "", "")
-    for workers in (2, 1):
+    for workers in arguments.workers:
         with tempfile.TemporaryDirectory() as work:
             sets = ["--train", arguments.train, "--test", arguments.test, "-k", K, "--work", work]
             timed = run(*KAUG, "classify", arguments.model, *sets, "--workers", workers, "--json")
@@ -173,6 +173,7 @@ def main():
     parser.add_argument(
         "--check", type=int, metavar="QUERIES", help="check so many against brute force, and time nothing"
     )
+    parser.add_argument("--workers", type=int, nargs="+", default=[2, 1])
     arguments = parser.parse_args()
     machine()
     model = kaug.load(arguments.model)

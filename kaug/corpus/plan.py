@@ -104,6 +104,8 @@ def _spans(data: mmap.mmap, name: str, path: Path, start: int, stop: int, droppe
             cut = _cut(data, at + PART_BYTES, end, layout) if end - at > PART_BYTES + _REACH else end
             yield Span(name, str(path), at, cut, layout, origin)
             at = cut
+            if at < stop:
+                data.madvise(mmap.MADV_DONTNEED)
 
 
 def survey(paths: list[Path], spool: Path) -> tuple[list[Span], Dropped]:

@@ -25,6 +25,11 @@ def shard_path(corpus: Path, index: int) -> Path:
     return corpus / f"shard-{index:05}"
 
 
+def read_keys(shard: storage.Store) -> list[str]:
+    """Each local id's spelling. They are stored as one text, which reads ten times as fast as Zarr's strings."""
+    return shard.read("keys").tobytes().decode().split("\0")
+
+
 def _save(path: Path, ids: NDArray[np.uint32], spellings: list[str], begun: int, dropped: Dropped) -> None:
     kinds, keys = np.zeros(len(spellings), np.uint8), spellings
     if items.TAG_MARK in "".join(spellings):
@@ -40,7 +45,10 @@ def _save(path: Path, ids: NDArray[np.uint32], spellings: list[str], begun: int,
         "dropped": dropped.rows(),
     }
     storage.save_part(
-        path, SHARD, meta, {"tokens": ids, "keys": storage.strings(keys), "kinds": kinds, "counts": counts}
+        path,
+        SHARD,
+        meta,
+        {"tokens": ids, "keys": np.frombuffer("\0".join(keys).encode(), np.uint8), "kinds": kinds, "counts": counts},
     )
 
 
@@ -93,6 +101,8 @@ def write_sentences(corpus: Path, sentences: Iterable[Iterable[str]]) -> tuple[i
             content.update("\0".join(spellings).encode() + ids.tobytes())
         except (TypeError, UnicodeEncodeError) as error:
             raise KaugError(f"Every token must be a string of valid text ({error}).") from error
+        if "\0" in "".join(spellings):
+            raise KaugError("A token holds a NUL character, so it is not text. Remove it.")
         _save(shard_path(corpus, written), ids, spellings, int(written == 0), Dropped())
         written += 1
     return written, content.hexdigest(), dropped

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from kaug import __version__, files, storage
 from kaug.corpus.items import TAG_MARK, Kind
 from kaug.corpus.plan import Dropped
-from kaug.corpus.shards import SHARD, shard_path
+from kaug.corpus.shards import SHARD, read_keys, shard_path
 from kaug.corpus.vocabulary import REMAP, VOCABULARY, Vocabulary, remap_path
 from kaug.errors import KaugError
 
@@ -60,7 +60,7 @@ class Corpus:
     def _spelled(self) -> Iterator[tuple[NDArray[np.uint32], NDArray[np.object_]]]:
         for index in range(len(self.shard_words)):
             shard = self._part(shard_path(self.path, index).name)
-            spellings = shard.read("keys").astype(object)
+            spellings = np.array(read_keys(shard), object)
             tags = shard.read("kinds") != Kind.WORD
             spellings[tags] = TAG_MARK + spellings[tags]
             yield shard.read("tokens"), spellings

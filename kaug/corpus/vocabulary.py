@@ -1,8 +1,9 @@
 """The corpus's items, merged from its shards' counts, and each shard's remapping to them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress, count
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from kaug import storage
 from kaug.corpus.items import Kind
-from kaug.corpus.shards import SHARD, shard_path
+from kaug.corpus.shards import SHARD, read_keys, shard_path
 
 VOCABULARY = storage.Format("vocabulary", 1)
 REMAP = storage.Format("remap", 1)
@@ -37,15 +38,26 @@ def remap_path(corpus: Path, index: int) -> Path:
     return corpus / f"remap-{index:05}"
 
 
+def _ids(shard: storage.Store, known: list[dict[str, int]]) -> NDArray[np.int32]:
+    """The id that `known` has, under its kind, for each of the shard's items; -1 for the sentence break."""
+    keys, kinds = read_keys(shard)[1:], shard.read("kinds")[1:]
+    ids = np.full(len(keys) + 1, -1, np.int32)
+    for kind in np.flatnonzero(np.bincount(kinds)):
+        chosen = kinds == kind
+        ids[1:][chosen] = np.fromiter(map(known[kind].__getitem__, compress(keys, chosen.tobytes())), np.int32)
+    return ids
+
+
 def count_items(indices: Iterable[int], corpus: Path) -> Counts:
-    totals: Counts = [Counter() for _ in Kind]
+    fresh = count()
+    known: list[dict[str, int]] = [defaultdict(fresh.__next__) for _ in Kind]
+    totals = np.zeros(0, np.int64)
     for index in indices:
         shard = storage.Store(shard_path(corpus, index), SHARD)
-        keys, kinds, counts = (shard.read(name)[1:].tolist() for name in ("keys", "kinds", "counts"))
-        for key, kind, count in zip(keys, kinds, counts, strict=True):
-            total = totals[kind]
-            total[key] = total.get(key, 0) + count
-    return totals
+        ids = _ids(shard, known)[1:]
+        totals = np.pad(totals, (0, sum(map(len, known)) - len(totals)))
+        np.add.at(totals, ids, shard.read("counts")[1:])
+    return [Counter(dict(zip(some, totals[list(some.values())].tolist(), strict=True))) for some in known]
 
 
 def merge(parts: Iterable[Counts]) -> Counts:
@@ -62,8 +74,12 @@ def write(totals: Counts, corpus: Path) -> int:
     counts = np.array([total[key] for total, keys in zip(totals, by_kind, strict=True) for key in keys], np.int64)
     kinds = np.repeat(np.arange(len(Kind), dtype=np.uint8), [len(keys) for keys in by_kind])
     order = np.argsort(-counts, kind="stable")
-    keys = storage.strings([key for keys in by_kind for key in keys])
-    arrays = {"keys": keys[order], "kinds": kinds[order], "counts": counts[order]}
+    keys = [key for keys in by_kind for key in keys]
+    arrays = {
+        "keys": storage.strings([keys[at] for at in order.tolist()]),
+        "kinds": kinds[order],
+        "counts": counts[order],
+    }
     storage.save_part(corpus / "vocabulary", VOCABULARY, {}, arrays)
     return len(order)
 
@@ -71,13 +87,14 @@ def write(totals: Counts, corpus: Path) -> int:
 def write_remaps(indices: Iterable[int], corpus: Path) -> list[int]:
     """For each shard, store the vocabulary's id of every local id; -1 for the sentence break."""
     vocabulary = Vocabulary.read(storage.Store(corpus / "vocabulary", VOCABULARY))
-    ids: list[dict[str, int]] = [{} for _ in Kind]
-    for number, (key, kind) in enumerate(zip(vocabulary.keys, vocabulary.kinds.tolist(), strict=True)):
-        ids[kind][key] = number
+    known: list[dict[str, int]] = []
+    for kind in Kind:
+        chosen = vocabulary.kinds == kind
+        known.append(
+            dict(zip(compress(vocabulary.keys, chosen.tobytes()), np.flatnonzero(chosen).tolist(), strict=True))
+        )
     written = [index for index in indices if not remap_path(corpus, index).exists()]
     for index in written:
-        shard = storage.Store(shard_path(corpus, index), SHARD)
-        keys, kinds = (shard.read(name)[1:].tolist() for name in ("keys", "kinds"))
-        remap = np.array([-1, *(ids[kind][key] for key, kind in zip(keys, kinds, strict=True))], np.int32)
-        storage.save_part(remap_path(corpus, index), REMAP, {}, {"ids": remap})
+        ids = _ids(storage.Store(shard_path(corpus, index), SHARD), known)
+        storage.save_part(remap_path(corpus, index), REMAP, {}, {"ids": ids})
     return written

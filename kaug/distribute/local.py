@@ -21,7 +21,7 @@ import dask.bag
 class Workers:
     """Where tasks run. `compute` takes one Dask collection and gives its value."""
 
-    count: int
+    count: int  # of tasks in pure Python that can run at once
     compute: Callable[[Any], Any]
 
     def each(self, function: Callable[..., Any], arguments: list[tuple[Any, ...]]) -> list[Any]:
@@ -38,7 +38,7 @@ def _compute(collection: Any, **options: Any) -> Any:
 def threads(count: int) -> Iterator[Workers]:
     """Starts at once and opens no port. The kernels release the GIL."""
     with ThreadPoolExecutor(count) as pool:  # leaving waits for running tasks, so none writes after an error
-        yield Workers(count, functools.partial(_compute, scheduler="threads", pool=pool))
+        yield Workers(1, functools.partial(_compute, scheduler="threads", pool=pool))
 
 
 @contextmanager

@@ -24,7 +24,13 @@ from kaug.workflow import stage
 Source = files.PathLike | Iterable[files.PathLike] | Iterable[Iterable[str]]
 
 _VERSION = 1  # raise it when the same sources would give another corpus
-CLUSTER_BYTES = 256 << 20  # below this, threads are done before a process cluster pays for its start
+CLUSTER_BYTES = 512 << 20  # below this, threads are done before a process cluster pays for its start
+_FILE_BYTES = 16 << 10  # a file costs as much to open and examine as this much text does to encode
+
+
+def _threads(size: int, paths: list[Path], workers: int) -> int:
+    """Tiny files are work for Python rather than the kernels, and threads would only queue for the GIL."""
+    return workers if size > _FILE_BYTES * len(paths) else 1
 
 
 @dataclass(frozen=True)
@@ -34,12 +40,12 @@ class Texts:
     paths: list[Path]
     reading: Reading
     key: str
+    size: int  # bytes, once unpacked; an estimate
 
     def build(self, folder: Path, workers: int) -> Corpus:
         if not storage.holds(folder, CORPUS):
-            size = sum(path.stat().st_size * (4 if files.suffixes(path)[1] else 1) for path in self.paths)
-            start = local.processes if workers > 1 and size >= CLUSTER_BYTES else local.threads
-            with start(workers) as pool:
+            large = workers > 1 and self.size + _FILE_BYTES * len(self.paths) >= CLUSTER_BYTES
+            with local.processes(workers) if large else local.threads(_threads(self.size, self.paths, workers)) as pool:
                 bags.build(self.paths, self.reading, self.key, folder, pool)
         return _announced(Corpus(folder))
 
@@ -89,11 +95,11 @@ def examine(source: Source, reading: Reading, workers: int) -> Corpus | Texts | 
     paths = sources.find(chain([first], entries))
     if not paths:
         raise KaugError(f"{first} holds no files. Check the path.")
-    with ThreadPoolExecutor(workers) as pool:
-        batches = pool.map(lambda at: [files.checksum(path) for path in paths[at::workers]], range(workers))
-        shares = list(batches)
-    checksums = [(shares[at % workers][at // workers], files.suffixes(path)) for at, path in enumerate(paths)]
-    return Texts(paths, reading, storage.digest("prepare", _VERSION, asdict(reading), checksums))
+    size = sum(path.stat().st_size * (4 if files.suffixes(path)[1] else 1) for path in paths)
+    with ThreadPoolExecutor(threads := _threads(size, paths, workers)) as pool:
+        checksums = list((pool.map if threads > 1 else map)(files.checksum, paths))
+    contents = list(zip(checksums, map(files.suffixes, paths), strict=True))
+    return Texts(paths, reading, storage.digest("prepare", _VERSION, asdict(reading), contents), size)
 
 
 def prepare(
