@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from kaug import __version__
-from kaug.cli import classifying, making, using
+from kaug.cli import classifying, fetching, making, preparing, using
 from kaug.errors import KaugError
 
 app = typer.Typer(
@@ -22,13 +22,13 @@ app = typer.Typer(
 )
 for _command in (
     making.demo,
-    making.prepare,
+    preparing.prepare,
     making.train,
     using.evaluate,
     classifying.classify,
     using.query,
     using.export,
-    making.fetch,
+    fetching.fetch,
 ):
     app.command()(_command)
 

@@ -1,4 +1,4 @@
-"""Commands that make corpora and models."""
+"""Commands that make models."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,18 +7,8 @@ from typer import Argument, Option
 
 import kaug
 from kaug.cli import printing
+from kaug.cli.options import Encoding, Overwrite, Pretokenized, TextField, Wrapped
 from kaug.cli.printing import Json
-
-Pretokenized = Annotated[
-    bool, Option("--pretokenized", help="The text has a sentence a line, split on white space and kept as written.")
-]
-TextField = Annotated[str, Option(metavar="NAME", help="The field of JSON Lines records that holds the text.")]
-Wrapped = Annotated[
-    bool | None,
-    Option("--wrapped/--no-wrapped", help="Whether sentences run on over line ends.  [default: judged for each text]"),
-]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="For text that is neither Unicode nor Windows-1252.")]
-Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result of kaug's at the output.")]
 
 
 def demo(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path("kaug-demo")) -> None:
@@ -31,34 +21,6 @@ def demo(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path("kaug-demo"))
         [[arm.title, *(printing.figure(arm.scores[test]["spearman"]) for test in result.tests)] for arm in result.arms],
     )
     print(f"Report: {result.report}")
-
-
-def prepare(
-    sources: Annotated[list[str], Argument(metavar="SOURCE", help="Files, folders, globs or archives of text.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="CORPUS", help="The corpus to write.")],
-    pretokenized: Pretokenized = False,
-    text_field: TextField = "text",
-    wrapped: Wrapped = None,
-    encoding: Encoding = None,
-    workers: Annotated[int | None, Option(help="[default: the cores that this job was given]")] = None,
-    overwrite: Overwrite = False,
-    json: Json = False,
-) -> None:
-    """Turn text into a corpus of sentences, to train on many times."""
-    summary = kaug.prepare(
-        sources,
-        output,
-        pretokenized=pretokenized,
-        text_field=text_field,
-        wrapped=wrapped,
-        encoding=encoding,
-        workers=workers,
-        overwrite=overwrite,
-    ).summary
-    if json:
-        printing.as_json(summary)
-    else:
-        print("{}: {documents:,} documents, {sentences:,} sentences, {words:,} words".format(output, **summary))
 
 
 def train(
@@ -102,14 +64,3 @@ def train(
         print(
             f"{output}: {len(model):,} words by {model.vector_size}, loss {printing.figure(summary['loss'][-1])}{ratio}"
         )
-
-
-def fetch(
-    name: Annotated[str, Argument(metavar="NAME", help="20newsgroups")],
-    output: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="[default: ./NAME]")] = None,
-    mirror: Annotated[str | None, Option(metavar="URL", help="Another address of the same file.")] = None,
-) -> None:
-    """Download a data set, check it and unpack it."""
-    from kaug import downloads
-
-    print(downloads.fetch(name, output, mirror))
