@@ -28,28 +28,29 @@ class Reading:
     encoding: str | None = None
 
 
-def _text(span: Span, encoding: str | None, dropped: Dropped) -> str:
+def text(span: Span, encoding: str | None, dropped: Dropped) -> str:
+    """The span's bytes, decoded."""
     if span.stop - span.start > LONGEST_RECORD:
-        raise KaugError(f"{span.name} has a JSON record of over 1 GiB. Split it into several.")
+        raise KaugError(f"{span.name} has a record of over 1 GiB. Split it into several.")
     with Path(span.path).open("rb") as file:
         file.seek(span.start)
         data = file.read(span.stop - span.start)
     if len(data) < span.stop - span.start:
         raise KaugError(f"{span.name} shrank while it was read. Run the command again once it is complete.")
     if encoding:
-        text = data.decode(encoding, "replace").removeprefix("\ufeff")
-        dropped.add(f"characters left out: not valid {encoding}", span.name, text.count("\ufffd"))
-        return text
-    text, found = files.decode(data)
+        content = data.decode(encoding, "replace").removeprefix("\ufeff")
+        dropped.add(f"characters left out: not valid {encoding}", span.name, content.count("\ufffd"))
+        return content
+    content, found = files.decode(data)
     if found != "utf_8":
         dropped.add("texts not in UTF-8, read as Windows-1252 (see --encoding)", span.name)
-    return text
+    return content
 
 
-def _records(text: str, name: str, field: str, dropped: Dropped) -> Iterator[str]:
+def _records(content: str, name: str, field: str, dropped: Dropped) -> Iterator[str]:
     fields: list[str] = []
     found = False
-    for line in text.replace("\r", "\n").split("\n"):
+    for line in content.replace("\r", "\n").split("\n"):
         if not line or line.isspace():
             continue
         try:
@@ -72,15 +73,15 @@ def _records(text: str, name: str, field: str, dropped: Dropped) -> Iterator[str
 
 def read(span: Span, reading: Reading, dropped: Dropped) -> tuple[list[str], list[bool], int]:
     """The span's texts, whether each one's lines are wrapped, and how many documents begin in the span."""
-    text = _text(span, reading.encoding, dropped)
+    content = text(span, reading.encoding, dropped)
     if span.layout == "jsonl":
-        texts = list(_records(text, span.name, reading.text_field, dropped))
+        texts = list(_records(content, span.name, reading.text_field, dropped))
         begun = len(texts)
     elif span.layout == "wikiextractor":
-        text, begun = _DOC_OPENS.subn("\n", text)
-        return [html.unescape(text.replace("</doc>", "\n"))], [False], begun
+        content, begun = _DOC_OPENS.subn("\n", content)
+        return [html.unescape(content.replace("</doc>", "\n"))], [False], begun
     else:
-        texts, begun = [text], int(span.start == span.origin)
+        texts, begun = [content], int(span.start == span.origin)
     if reading.wrapped is not None or reading.pretokenized:
         return texts, [bool(reading.wrapped)] * len(texts), begun
-    return texts, [span.layout == "gutenberg" or looks_wrapped(text) for text in texts], begun
+    return texts, [span.layout == "gutenberg" or looks_wrapped(each) for each in texts], begun

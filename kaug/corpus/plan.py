@@ -19,20 +19,22 @@ PART_BYTES = 8 << 20
 _REACH = 1 << 20  # how far past a part's end a good cut is looked for
 
 T = TypeVar("T")
-Layout = Literal["plain", "gutenberg", "jsonl", "wikiextractor", "tagged"]
+Layout = Literal["plain", "gutenberg", "jsonl", "wikiextractor", "tagged", "conllu"]
 
 _OPENING = rb"(?:\xef\xbb\xbf)?\s*"
 _UNREADABLE = {
     "MediaWiki XML, which wikiextractor can turn into text": _OPENING + rb"(?:<\?xml[^>]*>\s*)?<mediawiki",
     "HTML or XML": _OPENING + rb"(?i:<\?xml|<!doctype|<html)",
     "JSON, but not one record a line": _OPENING + rb'(?:\[\s*[{\["]|\{[ \t]*[\r\n]\s*")',
-    "CoNLL-U": _OPENING + rb"(?:#.*\n)*1(?:-\d)?(?:\t[^\t\n]+){9}\n",
 }
 _LAYOUTS: dict[Layout, bytes] = {
     "jsonl": _OPENING + rb'\{\s*"',
     "wikiextractor": _OPENING + rb"<doc [^>\n]*>",
+    "conllu": _OPENING + rb"(?:#.*\n\s*)*(?:1(?:-\d+)?|0\.1)(?:\t[^\t\n]+){9}(?:\n|\Z)",
 }
+_SUFFIXES: dict[str, Layout] = {".jsonl": "jsonl", ".ndjson": "jsonl", ".conllu": "conllu"}
 _LINE_CUT = re.compile(rb"\n|\r(?!\n)")
+_RECORD_CUTS = {"jsonl": _LINE_CUT, "conllu": re.compile(rb"\n[ \t\r]*\n")}
 # From best to worst: after a paragraph, a line, a sentence, a word with its tags, a character.
 _CUTS = [
     re.compile(cut) for cut in (rb"\n\r?\n", _LINE_CUT.pattern, rb"\. (?!\x04)", rb"\s(?!\x04)", rb"(?![\x80-\xbf])")
@@ -79,8 +81,8 @@ def _recognised(openings: dict[T, bytes], head: bytes) -> T | None:
 
 
 def _cut(data: mmap.mmap, at: int, stop: int, layout: Layout) -> int:
-    if layout == "jsonl":  # a record is never cut
-        found = _LINE_CUT.search(data, at, stop)
+    if layout in _RECORD_CUTS:  # a record or a tree is never cut
+        found = _RECORD_CUTS[layout].search(data, at, stop)
         return found.end() if found else stop
     matches = (cut.search(data, at, min(stop, at + _REACH)) for cut in _CUTS)
     return next((match.end() for match in matches if match), min(stop, at + _REACH))
@@ -92,8 +94,7 @@ def _spans(data: mmap.mmap, name: str, path: Path, start: int, stop: int, droppe
         dropped.add(f"files skipped: {foreign}", name)
         return
     layout = "tagged" if b" \x04" in head else _recognised(_LAYOUTS, head) or "plain"
-    if files.suffixes(name)[0] in {".jsonl", ".ndjson"}:
-        layout = "jsonl"
+    layout = _SUFFIXES.get(files.suffixes(name)[0], layout)
     books = gutenberg.bodies(data, start, stop) if layout == "plain" else []
     if books:
         layout = "gutenberg"
