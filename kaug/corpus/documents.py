@@ -9,6 +9,7 @@ from pathlib import Path
 import orjson
 
 from kaug import files
+from kaug.corpus import articles
 from kaug.corpus.plan import Dropped, Span
 from kaug.corpus.tokens import looks_wrapped
 from kaug.errors import KaugError
@@ -73,6 +74,9 @@ def _records(content: str, name: str, field: str, dropped: Dropped) -> Iterator[
 
 def read(span: Span, reading: Reading, dropped: Dropped) -> tuple[list[str], list[bool], int]:
     """The span's texts, whether each one's lines are wrapped, and how many documents begin in the span."""
+    if span.layout.startswith("mediawiki"):
+        texts = articles.read(span, dropped)
+        return texts, [False] * len(texts), len(texts)
     content = text(span, reading.encoding, dropped)
     if span.layout == "jsonl":
         texts = list(_records(content, span.name, reading.text_field, dropped))

@@ -12,18 +12,18 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from kaug import files
-from kaug.corpus import gutenberg, sources
+from kaug.corpus import dumps, gutenberg, sources
 from kaug.progress import log
 
 PART_BYTES = 8 << 20
 _REACH = 1 << 20  # how far past a part's end a good cut is looked for
 
 T = TypeVar("T")
-Layout = Literal["plain", "gutenberg", "jsonl", "wikiextractor", "tagged", "conllu"]
+Layout = Literal["plain", "gutenberg", "jsonl", "wikiextractor", "tagged", "conllu", "mediawiki", "mediawiki.bz2"]
 
 _OPENING = rb"(?:\xef\xbb\xbf)?\s*"
+_DUMP = re.compile(_OPENING + dumps.OPENING)
 _UNREADABLE = {
-    "MediaWiki XML, which wikiextractor can turn into text": _OPENING + rb"(?:<\?xml[^>]*>\s*)?<mediawiki",
     "HTML or XML": _OPENING + rb"(?i:<\?xml|<!doctype|<html)",
     "JSON, but not one record a line": _OPENING + rb'(?:\[\s*[{\["]|\{[ \t]*[\r\n]\s*")',
 }
@@ -34,7 +34,7 @@ _LAYOUTS: dict[Layout, bytes] = {
 }
 _SUFFIXES: dict[str, Layout] = {".jsonl": "jsonl", ".ndjson": "jsonl", ".conllu": "conllu"}
 _LINE_CUT = re.compile(rb"\n|\r(?!\n)")
-_RECORD_CUTS = {"jsonl": _LINE_CUT, "conllu": re.compile(rb"\n[ \t\r]*\n")}
+_RECORD_CUTS = {"jsonl": _LINE_CUT, "conllu": re.compile(rb"\n[ \t\r]*\n"), "mediawiki": re.compile(rb"</page>")}
 # From best to worst: after a paragraph, a line, a sentence, a word with its tags, a character.
 _CUTS = [
     re.compile(cut) for cut in (rb"\n\r?\n", _LINE_CUT.pattern, rb"\. (?!\x04)", rb"\s(?!\x04)", rb"(?![\x80-\xbf])")
@@ -50,6 +50,7 @@ class Span(NamedTuple):
     stop: int
     layout: Layout
     origin: int  # where the source, or the book, begins in `path`
+    namespaces: dumps.Namespaces = ()  # of a dump
 
 
 @dataclass
@@ -81,51 +82,82 @@ def _recognised(openings: dict[T, bytes], head: bytes) -> T | None:
 
 
 def _cut(data: mmap.mmap, at: int, stop: int, layout: Layout) -> int:
-    if layout in _RECORD_CUTS:  # a record or a tree is never cut
+    if layout in _RECORD_CUTS:  # a record, a tree or a page is never cut
         found = _RECORD_CUTS[layout].search(data, at, stop)
         return found.end() if found else stop
     matches = (cut.search(data, at, min(stop, at + _REACH)) for cut in _CUTS)
     return next((match.end() for match in matches if match), min(stop, at + _REACH))
 
 
-def _spans(data: mmap.mmap, name: str, path: Path, start: int, stop: int, dropped: Dropped) -> Iterator[Span]:
+def _ranges(data: mmap.mmap, at: int, end: int, layout: Layout) -> Iterator[tuple[int, int]]:
+    while at < end:
+        cut = _cut(data, at + PART_BYTES, end, layout) if end - at > PART_BYTES + _REACH else end
+        yield at, cut
+        at = cut
+        if at < end:
+            data.madvise(mmap.MADV_DONTNEED)
+
+
+def _check_end(name: str, head: bytes, tail: bytes, dropped: Dropped) -> None:
+    """A cut dump still gives its whole pages. The notice comes first too, since the work may take days."""
+    if dumps.ends_early(head, tail):
+        log.warning("%s ends early: the dump is cut short. Its whole pages are read; download it again for all.", name)
+        dropped.add("dumps cut short, read up to their last whole page", name)
+
+
+def _packed_dump(path: Path, head: bytes, dropped: Dropped) -> list[Span]:
+    """Byte ranges of the bzip2 file itself. Each one's reader finds the blocks, and in them the pages, that are its."""
+    _check_end(str(path), head, dumps.packed_tail(path), dropped)
+    size, known = path.stat().st_size, dumps.namespaces(head)
+    return [
+        Span(str(path), str(path), at, min(size, at + PART_BYTES), "mediawiki.bz2", 0, known)
+        for at in range(0, size, PART_BYTES)
+    ]
+
+
+def _spans(data: mmap.mmap, name: str, path: Path, start: int, stop: int, dropped: Dropped) -> list[Span]:
     head = data[start : min(stop, start + 4096)]
+    if _DUMP.match(head):
+        _check_end(name, head, data[max(start, stop - 4096) : stop], dropped)
+        known = dumps.namespaces(data[start : min(stop, start + dumps.HEAD_BYTES)])
+        ranges = _ranges(data, start, stop, "mediawiki")
+        return [Span(name, str(path), at, cut, "mediawiki", start, known) for at, cut in ranges]
     if foreign := "not text" if files.is_binary(head) else _recognised(_UNREADABLE, head):
         dropped.add(f"files skipped: {foreign}", name)
-        return
+        return []
     layout = "tagged" if b" \x04" in head else _recognised(_LAYOUTS, head) or "plain"
     layout = _SUFFIXES.get(files.suffixes(name)[0], layout)
     books = gutenberg.bodies(data, start, stop) if layout == "plain" else []
     if books:
         layout = "gutenberg"
         dropped.add("bytes of Project Gutenberg licence left out", name, stop - start - sum(b - a for a, b in books))
-    for origin, end in books or [(start, stop)]:
-        at = origin
-        while at < end:
-            cut = _cut(data, at + PART_BYTES, end, layout) if end - at > PART_BYTES + _REACH else end
-            yield Span(name, str(path), at, cut, layout, origin)
-            at = cut
-            if at < stop:
-                data.madvise(mmap.MADV_DONTNEED)
+    return [
+        Span(name, str(path), at, cut, layout, origin)
+        for origin, end in books or [(start, stop)]
+        for at, cut in _ranges(data, origin, end, layout)
+    ]
 
 
 def survey(paths: list[Path], spool: Path) -> tuple[list[Span], Dropped]:
-    """The spans of some files. Packed ones are unpacked into the file `spool`."""
+    """The spans of some files. Packed ones, but for bzip2 dumps, are unpacked into the file `spool`."""
     spans: list[Span] = []
     dropped = Dropped()
     with spool.open("wb") as unpacked:
         for path in paths:
-            if sources.is_packed(path):
+            if _DUMP.match(head := dumps.packed_head(path)):
+                spans += _packed_dump(path, head, dropped)
+                continue
+            if sources.is_packed(path) and not dumps.is_index(path.name):
                 holder, members = spool, sources.unpack(path, unpacked)
                 unpacked.flush()
             else:
                 holder, members = path, [(str(path), 0, path.stat().st_size)]
             for name, start, stop in members:
-                if start == stop:
-                    dropped.add("files skipped: empty", name)
+                if start == stop or dumps.is_index(name):
+                    dropped.add("files skipped: " + ("empty" if start == stop else "a dump's index, not needed"), name)
                     continue
                 with holder.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
-                    spans.extend(_spans(data, name, holder, start, stop, dropped))
+                    spans += _spans(data, name, holder, start, stop, dropped)
     return spans, dropped
 
 

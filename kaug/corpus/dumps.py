@@ -1,0 +1,130 @@
+"""MediaWiki XML as a stream of pages, read from any part of the file.
+
+`<` never occurs in a page's text, so tags are found by plain search, with no need to begin at the root.
+"""
+
+import html
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from kaug import files
+from kaug.corpus import blocks
+
+OPENING = rb"(?:<\?xml[^>]*>\s*)?(?:<!--[^>]*>\s*)*(?:<mediawiki[\s>]|<page>\s*<title>)"
+HEAD_BYTES = 1 << 16  # enough for any wiki's <siteinfo>
+LONGEST_PAGE = 16 << 20  # bytes of XML in one revision; Wikimedia allows 2 MiB of wikitext
+TOO_LONG, BROKEN = f"over {LONGEST_PAGE >> 20} MiB", "broken XML"
+
+Chunks = Iterable[tuple[int, bytes | None]]  # where in the file each piece of XML begins; None for a damaged one
+Namespaces = tuple[tuple[str, int], ...]
+
+_NAMESPACE = re.compile(rb"""<namespace [^<>]*?key=["'](-?\d{1,9})["'][^<>]*>([^<]+)<""")
+_PAGE_TAG = re.compile(rb"</?page>")
+_FIELD = re.compile(rb"<(title|ns|redirect|model)\b[^<>]*>([^<]*)")
+_ESCAPES = [(b"&lt;", b"<"), (b"&gt;", b">"), (b"&quot;", b'"'), (b"&apos;", b"'"), (b"&#039;", b"'"), (b"&amp;", b"&")]
+_REDIRECT = re.compile(rb"\s*#[^\s\[]+\s*:?\[\[")  # old dumps don't mark redirects
+
+
+class Page(NamedTuple):
+    title: str
+    text: bytes  # of an article's last revision
+    skipped: str = ""  # why it is not an article
+
+
+def is_index(name: str) -> bool:
+    """Whether this is the list of offsets that Wikimedia publishes beside a multistream dump."""
+    return "multistream-index" in name.rpartition("/")[2]
+
+
+def namespaces(head: bytes) -> Namespaces:
+    """The lower-case name and the number of each namespace in <siteinfo>."""
+    return tuple((name.decode(errors="replace").lower(), int(key)) for key, name in _NAMESPACE.findall(head))
+
+
+def packed_head(path: Path) -> bytes:
+    """How a bzip2 file's content begins; nothing for any other file."""
+    if files.suffixes(path)[1] != ".bz2":
+        return b""
+    with path.open("rb") as file:
+        offset, head = next(blocks.read(file, 0), (0, None))
+    return head[:HEAD_BYTES] if head and offset == len(b"BZh9") else b""
+
+
+def packed_tail(path: Path) -> bytes:
+    """How a bzip2 file's whole blocks end."""
+    start, reach, tail = path.stat().st_size, 1 << 10, b""
+    with path.open("rb") as file:
+        while start and len(tail.strip()) < len(b"</mediawiki>"):
+            start, reach, tail = max(0, start - reach), 2 * reach, b""
+            for _, content in blocks.read(file, start):
+                tail = (tail + (content or b""))[-HEAD_BYTES:]
+    return tail
+
+
+def ends_early(head: bytes, tail: bytes) -> bool:
+    return not tail.rstrip().endswith(b"</mediawiki>" if b"<mediawiki" in head else (b"</mediawiki>", b"</page>"))
+
+
+def plain_chunks(file: IO[bytes], start: int, stop: int) -> Chunks:
+    file.seek(start)
+    return ((at, file.read(min(1 << 20, stop - at))) for at in range(start, stop, 1 << 20))
+
+
+def _latest(xml: bytes) -> bytes:
+    """A page, or its beginning, with only its last revision."""
+    first = xml.find(b"<revision>")
+    return xml[:first] + xml[xml.rfind(b"<revision>") :] if first >= 0 else xml
+
+
+def _page(xml: bytes, names: dict[str, int], fault: str = "") -> Page:
+    head, _, rest = xml.partition(b"<text")
+    fields = dict(_FIELD.findall(head))
+    title = html.unescape(fields.get(b"title", b"").decode(errors="replace"))
+    prefix = title.partition(":")[0].lower() if ":" in title else ""
+    main = fields[b"ns"].strip() == b"0" if b"ns" in fields else prefix not in names
+    if not main or fields.get(b"model", b"wikitext") != b"wikitext":
+        return Page(title, b"", "not articles")
+    if fault or len(xml) > LONGEST_PAGE:
+        return Page(title, b"", fault or TOO_LONG)
+    attributes, _, rest = rest.partition(b">")
+    text = b"" if attributes.endswith(b"/") else rest[: rest.rfind(b"</text>")]
+    if b"redirect" in fields or (b"ns" not in fields and _REDIRECT.match(text)):
+        return Page(title, b"", "redirects")
+    if text.startswith(b"<![CDATA["):
+        return Page(title, text.removeprefix(b"<![CDATA[").removesuffix(b"]]>"))
+    for escape, character in _ESCAPES:
+        text = text.replace(escape, character)
+    return Page(title, text)
+
+
+def pages(chunks: Chunks, stop: int, known: Namespaces, damaged: Callable[[int], None]) -> Iterator[Page]:
+    """The pages that open in a chunk before the offset `stop`. Later chunks are read only to finish the last.
+
+    Damage is reported by the reader of the chunk before it, and so only once.
+    """
+    names, xml, owned, sound = dict(known), b"", 0, False
+    overhang = len(b"<page>") - 1
+    for offset, content in chunks:
+        if content is None and sound:
+            damaged(offset)
+        sound = content is not None and offset < stop
+        xml = b"" if content is None else xml + content
+        if offset < stop or content is None:
+            owned = len(xml)
+        at = 0
+        while (opened := xml.find(b"<page>", at, owned + overhang)) >= 0 and (tag := _PAGE_TAG.search(xml, opened + 1)):
+            at = tag.start()
+            yield _page(_latest(xml[opened:at]), names, "" if tag[0] == b"</page>" else BROKEN)
+        if opened >= 0:
+            xml = _latest(xml[opened:])
+            owned = len(xml) if offset < stop else 1
+            if len(xml) <= LONGEST_PAGE:
+                continue
+            yield _page(xml, names)
+        if offset < stop:
+            xml = xml[-overhang:]  # a tag may lie across two chunks
+            owned = len(xml)
+        elif content is None or len(xml) >= owned + overhang:
+            return

@@ -1,0 +1,44 @@
+"""Mending a paragraph from which something was taken. A parser is better off without a sentence than with half."""
+
+import re
+
+from kaug.corpus.templates import ASIDE, HOLE, UNKNOWN
+
+CLOSING_MARKS = ".!?…。！？؟।۔։።"
+
+_UNKNOWNS = re.compile(f"{UNKNOWN}(?: ?{UNKNOWN})*")
+_BRACKETS = re.compile(r"( ?)\(([^()]*)\)")
+_CLAUSE = re.compile(r"(?<=[;,]) ")
+# Not after an initial or a short title such as "St.", and not before a small letter.
+_SENTENCE_END = re.compile(r"""((?:[!?…؟।۔]|\.(?<!\b\w\.)(?<!\b[A-Z][a-z]\.))["”’»)]* (?![a-z])|[。！？])""")
+
+
+def _judged(marks: re.Match[str]) -> str:
+    """An unknown template is a hole where it stands as a word. A note clings to a word, or follows a sentence."""
+    text, (start, stop) = marks.string, marks.span()
+    before, after = text[max(0, start - 3) : start], text[stop : stop + 2]
+    if before and before[-1] != " ":
+        return HOLE if before[-1] in "([$£€/–-“" or before.endswith(' "') else ""
+    if before.rstrip('"”’») ')[-1:] not in CLOSING_MARKS + ":" and ":" not in before:
+        return HOLE
+    return HOLE if after.lstrip()[:1].islower() or after[:1] in {",", ".", ";", ")"} else ""
+
+
+def _bracket(found: re.Match[str]) -> str:
+    """A bracket without the clauses that have holes, or nothing."""
+    inside = found[2]
+    if HOLE in inside or ASIDE in inside:
+        inside = " ".join(clause for clause in _CLAUSE.split(inside) if HOLE not in clause and ASIDE not in clause)
+    inside = inside.strip(" ,;:")
+    return f"{found[1]}({inside})" if inside else ""
+
+
+def mend(paragraph: str) -> tuple[str, int]:
+    """The paragraph without marks, and the number of sentences that had to go. Its spaces must be single."""
+    paragraph = _BRACKETS.sub(_bracket, _UNKNOWNS.sub(_judged, paragraph)).replace(ASIDE, "")
+    if HOLE not in paragraph:
+        return paragraph, 0
+    pieces = [*_SENTENCE_END.split(paragraph), ""]
+    sentences = [words + end for words, end in zip(pieces[::2], pieces[1::2], strict=True)]
+    whole = [sentence for sentence in sentences if HOLE not in sentence]
+    return "".join(whole), len(sentences) - len(whole)
