@@ -21,7 +21,7 @@ from sklearn.utils import estimator_checks
 
 import kaug
 from kaug import KaugError, WMDClassifier
-from kaug.evaluation import bounds, neighbours
+from kaug.evaluation import bounds, cascade, neighbours, simplex
 from kaug.model import bags, transport
 
 
@@ -149,28 +149,44 @@ def test_neighbours_equal_brute_force(seed, size, dim, shape, k, normalize):
     check_search(random_model(size, dim, seed, SHAPES[shape]), documents[3:], documents[:4], k, normalize)
 
 
-def test_leave_one_out_in_little_memory(monkeypatch):
-    monkeypatch.setattr(neighbours, "_CELLS", 2000)
+@pytest.mark.parametrize(("cells", "kept"), [(2000, 20_000), (10**6, 40_000), (10**6, 0)])
+def test_leave_one_out_in_little_memory(cells, kept, monkeypatch):
+    monkeypatch.setattr(neighbours, "_CELLS", cells)
+    monkeypatch.setattr(neighbours, "_KEPT_CELLS", kept)
     check_search(MODEL, zipf_documents(45, 1000, 150), None, 3, True)
 
 
+@given(
+    seed=st.integers(0, 10**6),
+    sources=st.sampled_from([1, 2, 9, 60]),
+    targets=st.sampled_from([1, 3, 9, 60, 120]),
+    dim=st.sampled_from([1, 2, 30]),
+    shape=st.sampled_from(list(SHAPES)),
+    uniform=st.booleans(),
+    reach=st.sampled_from([0, 0.1, 1e9]),
+)
+def test_the_simplex_equals_pot_from_any_start(seed, sources, targets, dim, shape, uniform, reach):
+    """Uniform masses and repeated points make nearly every pivot degenerate."""
+    random, vectors = np.random.default_rng(seed), random_model(sources + targets, dim, seed, SHAPES[shape]).vectors
+    costs = cdist(vectors[:sources], vectors[sources:])
+    residue = bounds.scratch((costs * random.uniform(0.9, 0.999, costs.shape)).astype(np.float32), sources)
+    residue.words[:] = residue.lines[:] = range(sources)
+    for side in (residue.supply, residue.demand):
+        side[:] = 1 / len(side) if uniform else random.dirichlet(np.ones(len(side)))
+    residue.offsets[:], residue.work[:] = random.normal(size=sources), random.normal(size=targets)
+    points = simplex.Points(vectors, np.arange(sources, len(vectors)), 1.01 * costs.max() + 1e-30)
+    exact = ot.emd2(residue.supply, residue.demand, costs / points.diameter) * points.diameter
+    assert simplex.solve(residue, sources, points, float(reach)) == pytest.approx(exact, abs=1e-10 * points.diameter)
+
+
 @pytest.mark.parametrize("shape", SHAPES)
-def test_every_bound_is_below_the_distance_and_few_solves_are_needed(shape, monkeypatch):
+def test_bounds_spare_most_solves_and_lose_no_neighbour(shape, monkeypatch):
     model, documents = random_model(300, 30, shape=SHAPES[shape]), zipf_documents(200, 300, 100)
-    refine, distance, seen, solves = bounds.refine, transport.distance, [], []
-
-    def watched(costs, places, rows, chosen, *rest):
-        seen.extend(zip(chosen, refine(costs, places, rows, chosen, *rest[:-1], np.inf), strict=True))
-        return refine(costs, places, rows, chosen, *rest)
-
-    monkeypatch.setattr(bounds, "refine", watched)
-    monkeypatch.setattr(transport, "distance", lambda *a, **k: solves.append(1) or distance(*a, **k))
-    query = max(documents[:10], key=len)
-    WMDClassifier(model, 5, normalize=False).fit(documents[10:]).kneighbors([query])
-    assert len(seen) >= 5
-    for document, bound in seen:
-        assert bound <= brute(model, query, documents[10 + document], False) + 1e-6 * model.norms.max()
-    assert len(solves) < 15 or shape == "far from the origin"  # where float32 can tell nothing apart
+    search, solves = cascade.search, []
+    monkeypatch.setattr(cascade, "search", lambda *arguments: solves.append(search(*arguments)))
+    check_search(model, documents[10:], [max(documents[:10], key=len)], 5, False)
+    assert sum(solves) >= 5
+    assert sum(solves) < 15 or shape == "far from the origin"  # where float32 can tell nothing apart
 
 
 def test_ties_go_to_the_earlier_document():

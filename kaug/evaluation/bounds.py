@@ -15,10 +15,11 @@ from kaug.lanes import LANES, Matrix, load, lowest, minimum, row, splat, store, 
 Floats = NDArray[np.float32]
 Values = NDArray[np.float64]
 Indices = NDArray[np.int64]
+Table = NDArray[np.uint16]  # (query words, document words): costs in whole steps
 
 GROUP = 4 * LANES  # `relax` needs a multiple of this many columns
-_FAR = 1e30
-_SHARPNESS, _STAGES = 25.0, (4, 10, 20)  # the mean cost over Sinkhorn's first blur; its steps at each finer blur
+FAR = 1e30
+_STRIP = 2 * GROUP  # rows that are turned into columns at once
 
 
 class Rows(NamedTuple):
@@ -40,17 +41,20 @@ def to_costs(products: Matrix, row_squares: Floats, column_squares: Floats) -> N
 
 
 @kernel
-def relax(costs: Matrix, documents: Rows, holders: Rows, outward: Values, nearest: Matrix) -> None:
+def relax(
+    costs: Matrix, documents: Rows, holders: Rows, outward: Values, nearest: Matrix, table: Table, step: float
+) -> None:
     """Add some query words' part to both relaxed bounds (Kusner et al. 2015) of many queries and documents.
 
     `costs` is (document words, these query words), and `holders` has each such word's queries and weights.
     `outward[document, query]` sums each query word's way to the document's nearest word.
     `nearest[query, word]` is each document word's way to the query's nearest word.
+    The costs are kept in `table`, unless that is empty.
     """
     least, words = np.empty((1, costs.shape[1]), np.float32), len(holders.starts) - 1
     for document in range(len(documents.starts) - 1):
         for at in range(0, words, GROUP):
-            a = b = c = d = splat(_FAR)
+            a = b = c = d = splat(FAR)
             for entry in range(np.uint64(documents.starts[document]), np.uint64(documents.starts[document + 1])):
                 line = row(costs, documents.columns[entry])
                 a, b = minimum(a, load(line, at)), minimum(b, load(line, at + LANES))
@@ -62,12 +66,16 @@ def relax(costs: Matrix, documents: Rows, holders: Rows, outward: Values, neares
             for entry in range(np.uint64(holders.starts[word]), np.uint64(holders.starts[word + 1])):
                 sums[np.uint64(holders.columns[entry])] += holders.values[entry] * least[0, word]
 
-    strip = np.zeros((1, 2 * GROUP), np.float32)
-    for first in range(0, len(costs), 2 * GROUP):
-        size = min(2 * GROUP, len(costs) - first)
+    strip = np.zeros((1, _STRIP), np.float32)
+    for first in range(0, len(costs), _STRIP):
+        size = min(_STRIP, len(costs) - first)
         for word in range(words):
             for i in range(size):
                 strip[0, i] = costs[np.uint64(first + i), word]
+            if len(table):
+                kept = table[word, first:]
+                for i in range(size):
+                    kept[i] = np.int32(strip[0, i] * np.float32(1 / step))
             for entry in range(holders.starts[word], holders.starts[word + 1]):
                 line = row(nearest, holders.columns[entry])
                 for at in range(0, size, LANES):
@@ -76,20 +84,32 @@ def relax(costs: Matrix, documents: Rows, holders: Rows, outward: Values, neares
 
 @kernel
 def gather(documents: Rows, chosen: Indices, places: Indices) -> Indices:
-    """The distinct words of the chosen documents. Each one's place among them goes to `places`."""
-    words, count = np.empty(len(places), np.int64), 0
+    """The distinct words of the chosen documents, in order. Each one's place among them goes to `places`."""
+    used = np.zeros(len(places), np.bool_)
     for document in chosen:
         for word in documents.columns[documents.starts[document] : documents.starts[document + 1]]:
-            if not (0 <= places[word] < count and words[places[word]] == word):  # whatever `places` held before
-                places[word], words[count] = count, word
-                count += 1
-    return words[:count]
+            used[np.uint64(word)] = True
+    words = np.flatnonzero(used)
+    for place, word in enumerate(words):
+        places[word] = place
+    return words
 
 
-class _Problem(NamedTuple):
+@kernel
+def recall(table: Table, step: float, lines: Indices, words: Indices, costs: Matrix) -> None:
+    """Fill `costs`, (`words`, `lines` of the table), with what `relax` kept there."""
+    for first in range(0, len(words), _STRIP):
+        for column, line in enumerate(lines):
+            kept = table[line]
+            for at in range(np.uint64(first), np.uint64(min(first + _STRIP, len(words)))):
+                costs[at, np.uint64(column)] = np.float32(kept[np.uint64(words[at])]) * np.float32(step)
+
+
+class Residue(NamedTuple):
     """What is left of a query and a document once their common mass has cancelled."""
 
     costs: Matrix
+    words: Indices  # the sources
     lines: Indices  # each source's row of `costs`
     supply: Values
     demand: Values  # for each column; 0 for one that takes nothing
@@ -101,100 +121,69 @@ class _Problem(NamedTuple):
 POTENTIAL, SCALE, SUMS = range(3)
 
 
+@kernel
+def scratch(costs: Matrix, sources: int) -> Residue:
+    width = costs.shape[1]
+    return Residue(
+        costs,
+        np.empty(sources, np.int64),
+        np.empty(sources, np.int64),
+        np.empty(sources, np.float64),
+        np.empty(width, np.float64),
+        np.empty(sources, np.float32),
+        np.empty((3, width), np.float32),
+        np.empty((sources, width), np.float32),
+    )
+
+
 @inner
-def _tighten(problem: _Problem, sources: int) -> float:
+def tighten(residue: Residue, sources: int) -> float:
     """Make the potentials feasible, each side as high as the other allows, and give their value."""
-    potential, slack, width = row(problem.work, POTENTIAL), row(problem.work, SUMS), problem.costs.shape[1]
+    potential, slack, width = row(residue.work, POTENTIAL), row(residue.work, SUMS), residue.costs.shape[1]
     for at in range(0, width, LANES):
-        store(slack, at, splat(_FAR))
+        store(slack, at, splat(FAR))
     value = 0.0
     for source in range(sources):
-        line, least = row(problem.costs, problem.lines[source]), splat(_FAR)
+        line, least = row(residue.costs, residue.lines[source]), splat(FAR)
         for at in range(0, width, LANES):
             least = minimum(least, load(line, at) - load(potential, at))
-        offset = problem.offsets[source] = lowest(least)
-        value += problem.supply[source] * offset
+        offset = residue.offsets[source] = lowest(least)
+        value += residue.supply[source] * offset
         for at in range(0, width, LANES):
             store(slack, at, minimum(load(slack, at), load(line, at) - offset))
     for column in range(width):
-        value += problem.demand[column] * slack[column]
-        potential[column] = slack[column] if problem.demand[column] > 0 else np.float32(-_FAR)
+        value += residue.demand[column] * slack[column]
+        potential[column] = slack[column] if residue.demand[column] > 0 else np.float32(-FAR)
     return value
 
 
 @inner
-def _sinkhorn(problem: _Problem, sources: int, blur: float, steps: int) -> None:
+def sinkhorn(residue: Residue, sources: int, blur: float, steps: int) -> None:
     """Move the columns' potentials toward the optimum, by way of the problem with an entropy term."""
-    potential, scale, sums = row(problem.work, POTENTIAL), row(problem.work, SCALE), row(problem.work, SUMS)
-    width = problem.costs.shape[1]
+    potential, scale, sums = row(residue.work, POTENTIAL), row(residue.work, SCALE), row(residue.work, SUMS)
+    width = residue.costs.shape[1]
     for source in range(sources):
-        line = row(problem.costs, problem.lines[source])
+        line = row(residue.costs, residue.lines[source])
         for at in range(0, width, LANES):
-            excess = load(line, at) - load(potential, at) - problem.offsets[source]
+            excess = load(line, at) - load(potential, at) - residue.offsets[source]
             weight = 1 - minimum(excess, 20 * blur) * (1 / (64 * blur))
             for _ in range(6):
                 weight = weight * weight  # about exp(-excess / blur), and never tiny
-            store(row(problem.gibbs, source), at, weight)
+            store(row(residue.gibbs, source), at, weight)
     for column in range(width):
-        scale[column] = np.float32(problem.demand[column] > 0)
+        scale[column] = np.float32(residue.demand[column] > 0)
     for _ in range(steps):
         for at in range(0, width, LANES):
             store(sums, at, splat(0))
         for source in range(sources):
-            line, sent = row(problem.gibbs, source), splat(0)
+            line, sent = row(residue.gibbs, source), splat(0)
             for at in range(0, width, LANES):
                 sent = sent + load(line, at) * load(scale, at)
-            share = np.float32(problem.supply[source]) / total(sent)
+            share = np.float32(residue.supply[source]) / total(sent)
             for at in range(0, width, LANES):
                 store(sums, at, load(sums, at) + load(line, at) * share)
         for column in range(width):
-            scale[column] = np.float32(problem.demand[column]) / sums[column]
+            scale[column] = np.float32(residue.demand[column]) / sums[column]
     for column in range(width):
         if 1e-30 < scale[column] < 1e30:  # also not NaN
             potential[column] += blur * np.log(scale[column])
-
-
-@kernel
-def refine(
-    costs: Matrix, places: Indices, documents: Rows, chosen: Indices, query: Values, columns: Indices, limit: float
-) -> Values:
-    """Tight bounds between one query and the chosen documents. Work on one stops once its bound passes `limit`.
-
-    `costs[places[word]]` are a document word's distances to the query's words, whose weights are `query`,
-    both padded to whole vectors. `columns[word]` is the word's own column, or -1.
-    """
-    width, longest = costs.shape[1], 0
-    for document in chosen:
-        longest = max(longest, documents.starts[document + 1] - documents.starts[document])
-    problem = _Problem(
-        costs,
-        np.empty(longest, np.int64),
-        np.empty(longest, np.float64),
-        np.empty(width, np.float64),
-        np.empty(longest, np.float32),
-        np.empty((3, width), np.float32),
-        np.empty((longest, width), np.float32),
-    )
-    bounds = np.empty(len(chosen), np.float64)
-    for at, document in enumerate(chosen):
-        for column in range(width):
-            problem.demand[column] = query[column]
-        sources, mass = 0, 0.0
-        for entry in range(documents.starts[document], documents.starts[document + 1]):
-            word, weight = documents.columns[entry], documents.values[entry]
-            if columns[word] >= 0:
-                common = min(weight, query[columns[word]])
-                weight, problem.demand[columns[word]] = weight - common, query[columns[word]] - common
-            problem.lines[sources], problem.supply[sources] = places[word], weight
-            sources, mass = sources + (weight > 0), mass + weight
-        for column in range(width):
-            problem.work[POTENTIAL, column] = 0 if problem.demand[column] > 0 else -_FAR
-        best = _tighten(problem, sources) if mass > 1e-9 else 0.0
-        blur = best / max(mass, 1e-9) / _SHARPNESS
-        for steps in _STAGES:
-            if best > limit or blur < 1e-20:
-                break
-            _sinkhorn(problem, sources, blur, steps)
-            best, blur = max(best, _tighten(problem, sources)), blur / 3
-        bounds[at] = best
-    return bounds

@@ -1,21 +1,21 @@
-"""Exact nearest documents by Word Mover's Distance: relaxed bounds for all, tight bounds for some, POT for a few."""
+"""Exact nearest documents by Word Mover's Distance: relaxed bounds for all, tight bounds for some, solves for a few."""
 
-import bisect
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from kaug.evaluation import bounds
-from kaug.evaluation.bounds import GROUP, Floats, Indices, Rows, Values
+from kaug.evaluation import bounds, cascade, simplex
+from kaug.evaluation.bounds import GROUP, Floats, Indices, Rows, Table, Values
 from kaug.lanes import LANES
-from kaug.model import transport
 from kaug.model.contents import Vectors
 
 _WORDS_AT_ONCE = 128  # query words in one matrix product
 _CELLS = 16 << 20  # the most that one table of costs or bounds holds
+_KEPT_CELLS = 192 << 20  # the most costs that are kept, at two bytes each, from the first bounds for the later ones
 
 
 class Neighbours(NamedTuple):
@@ -55,9 +55,16 @@ def _costs(rows: Vectors, row_squares: Floats, columns: Vectors, multiple: int) 
     return products
 
 
-def _bag(rows: Rows, at: int) -> transport.Bag:
-    entries = slice(rows.starts[at], rows.starts[at + 1])
-    return dict(zip(rows.columns[entries].tolist(), rows.values[entries].tolist(), strict=True))
+def _batches(queries: csr_array, most_queries: int, most_words: int) -> Iterator[slice]:
+    """Runs of queries within both limits, or single queries."""
+    start, words = 0, set[int]()
+    for at in range(queries.shape[0]):
+        own = queries.indices[queries.indptr[at] : queries.indptr[at + 1]].tolist()
+        words.update(own)
+        if at > start and (at - start >= most_queries or len(words) > most_words):
+            yield slice(start, at)
+            start, words = at, set(own)
+    yield slice(start, queries.shape[0])
 
 
 class Index:
@@ -67,70 +74,67 @@ class Index:
     """
 
     def __init__(self, vectors: Vectors, documents: csr_array) -> None:
-        self._vectors, self._matrix, self._documents = vectors, documents, compressed(documents)
-        self._known = vectors[: documents.shape[1]]
+        self._vectors, self._matrix, self._documents = np.ascontiguousarray(vectors), documents, compressed(documents)
+        self._known = self._vectors[: documents.shape[1]]
         squares = _squares(vectors)
         self._squares, self._sizes = squares[: len(self._known)], np.diff(self._documents.starts)
-        self._margin = 1e-5 * math.sqrt(squares.max(initial=0))  # some 80 roundings of the largest cost
+        radius = math.sqrt(squares.max(initial=0))
+        self._margin = 1e-5 * radius + 1e-12  # some 80 roundings of the largest cost
+        self._diameter = 2.1 * radius + 1e-30
+        self._step = self._diameter / np.iinfo(np.uint16).max
 
-    def _relaxed(self, queries: csr_array) -> Values:
-        """(queries, documents). Each word is multiplied out once, however many of the queries have it."""
-        words, known = np.unique(queries.indices), len(self._known)
-        holders = csr_array(queries[:, words].T)
+    def _relaxed(self, queries: csr_array, words: Indices, table: Table) -> Values:
+        """(queries, documents). Each of the queries' `words` is multiplied out once, however many have it."""
+        holders, known = csr_array(queries[:, words].T), len(self._known)
         outward = np.zeros((len(self._sizes), queries.shape[0]))
         nearest = np.full((queries.shape[0], known + LANES), np.inf, np.float32)
         step = max(GROUP, min(_WORDS_AT_ONCE, _CELLS // known // GROUP * GROUP))
-        for start in range(0, len(words), step):
-            costs = _costs(self._known, self._squares, self._vectors[words[start : start + step]], GROUP)
-            bounds.relax(costs, self._documents, compressed(holders[start : start + step]), outward, nearest)
+        for some in (slice(start, start + step) for start in range(0, len(words), step)):
+            costs = _costs(self._known, self._squares, self._vectors[words[some]], GROUP)
+            bounds.relax(costs, self._documents, compressed(holders[some]), outward, nearest, table[some], self._step)
         for start in range(0, len(nearest), 16):
             inward = self._matrix @ nearest[start : start + 16, :known].T.astype(np.float64, order="C")
             np.maximum(outward[:, start : start + 16], inward, out=outward[:, start : start + 16])
         outward[self._sizes == 0] = np.inf
         return outward.T
 
-    def _nearest(self, query: transport.Bag, relaxed: Values, k: int) -> list[tuple[float, int]]:
-        words = list(query)
-        vectors, weights = self._vectors[words], np.append(list(query.values()), np.zeros(-len(words) % LANES))
-        columns, places = np.full(len(self._vectors), -1), np.zeros(len(self._known), np.int64)
-        columns[words] = range(len(words))
-        waiting, size = np.argsort(relaxed)[: np.isfinite(relaxed).sum()], 2 * k + 20
-        best: list[tuple[float, int]] = []
-        limit = math.inf
-        while len(waiting := waiting[relaxed[waiting] <= limit]):
+    def _nearest(self, query: cascade.Query, relaxed: Values, table: Table, lines: Indices) -> None:
+        """Go through the documents in order of their relaxed bounds, in ever larger groups."""
+        width, places = len(query.weights), np.empty(len(self._known), np.int64)
+        waiting, size = np.argsort(relaxed)[: np.isfinite(relaxed).sum()], 2 * len(query.documents) + 20
+        while len(waiting := waiting[relaxed[waiting] <= query.distances[-1] + self._margin]):
             distinct = np.minimum(np.cumsum(self._sizes[waiting[:size]]), len(self._known))  # at the most
-            fitting = np.searchsorted(distinct, _CELLS // len(words))
-            chosen, waiting, size = waiting[: max(1, fitting)], waiting[max(1, fitting) :], 16 * size
+            fitting = max(1, np.searchsorted(distinct + np.arange(len(distinct)), _CELLS // width))
+            chosen, waiting, size = waiting[:fitting], waiting[fitting:], 32 * size
             theirs = bounds.gather(self._documents, chosen, places)
-            costs = _costs(self._known[theirs], self._squares[theirs], vectors, LANES)
-            tight = bounds.refine(costs, places, self._documents, chosen, weights, columns, limit)
-            del costs
-            for at in np.argsort(tight).tolist():
-                if tight[at] > limit:
-                    break
-                document = int(chosen[at])
-                exact = transport.distance(self._vectors, query, _bag(self._documents, document), normalize=False)
-                bisect.insort(
-                    best, (round(exact, 12), document)
-                )  # so that equal distances tie, whatever their sums' order
-                del best[k:]
-                limit = best[-1][0] + self._margin + 1e-12 if len(best) == k else limit
-        return best
+            if len(table):
+                costs = np.zeros((len(theirs), width), np.float32)
+                bounds.recall(table, self._step, lines, theirs, costs)
+            else:
+                costs = _costs(self._known[theirs], self._squares[theirs], self._vectors[query.points.targets], LANES)
+            cascade.search(query, costs, places, self._documents, chosen, relaxed[chosen])
 
     def search(self, queries: csr_array, k: int, excluded: Indices | None = None) -> Neighbours:
         """Each query's k nearest documents, leaving out the one that `excluded` names for it."""
-        found = Neighbours.none(queries.shape[0], k)
-        step = max(1, _CELLS // max(*self._matrix.shape, 1))
-        for start in range(0, queries.shape[0] if len(self._known) else 0, step):
-            some = queries[start : start + step]
-            rows = compressed(some)
-            for at, relaxed in enumerate(self._relaxed(some)):
-                relaxed = relaxed.copy()
+        found, known = Neighbours.none(queries.shape[0], k), len(self._known)
+        if not known:
+            return found
+        room = np.empty((min(_KEPT_CELLS // known, len(np.unique(queries.indices))), known), np.uint16)
+        for batch in _batches(queries, _CELLS // max(self._matrix.shape), len(room)):
+            some = queries[batch]
+            rows, (words, lines) = compressed(some), np.unique(some.indices.astype(np.int64), return_inverse=True)
+            table = room[: len(words) if len(words) <= len(room) else 0]
+            for at, relaxed in enumerate(self._relaxed(some, words, table), batch.start):
+                entries, relaxed = slice(*rows.starts[at - batch.start :][:2]), relaxed.copy()
                 if excluded is not None:
-                    relaxed[excluded[start + at]] = np.inf
-                query = _bag(rows, at)
-                for rank, (distance, document) in enumerate(self._nearest(query, relaxed, k) if query else []):
-                    found.distances[start + at, rank], found.documents[start + at, rank] = distance, document
+                    relaxed[excluded[at]] = np.inf
+                if len(own := rows.columns[entries]):
+                    columns = np.full(known, -1)
+                    columns[own[own < known]] = np.flatnonzero(own < known)
+                    weights = np.append(rows.values[entries], np.zeros(-len(own) % LANES))
+                    points = simplex.Points(self._vectors, own, self._diameter)
+                    query = cascade.Query(weights, columns, points, self._margin, found[0][at], found[1][at])
+                    self._nearest(query, relaxed, table, lines[entries])
         return found
 
 
