@@ -1,7 +1,6 @@
 """Errors that a user can mend. Each message gives the input, the fault and the remedy."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 
 
 class KaugError(ValueError):
@@ -17,13 +16,21 @@ class EmptyDocumentError(KaugError):
 
 
 class UnknownItemError(KaugError, KeyError):
-    """A query for an item that the model lacks."""
+    """A query for an item that the model lacks. Near spellings are looked for only if the message is read."""
+
+    def __init__(self, item: object, known: Iterable[str] = ()) -> None:
+        super().__init__(item)
+        self._known = known
 
     def __str__(self) -> str:
-        return str(self.args[0])  # KeyError would quote it
+        return f"{self.args[0]!r} is not in the model.{suggestion(str(self.args[0]), self._known)}"
 
 
 def suggestion(name: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest spellings, or nothing."""
-    near = get_close_matches(name, list(choices), n=3, cutoff=0.7)
-    return f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
+    """A sentence that offers the nearest spellings, or nothing. Of equally near ones, the first are offered."""
+    from rapidfuzz import distance, process
+
+    options = {"scorer": distance.OSA.normalized_similarity, "processor": str.casefold, "score_cutoff": 0.6}
+    near = process.extract(name[:200], list(choices), limit=3, **options)  # type: ignore[call-overload]
+    offers = [repr(choice) for choice, score, _ in near if score > near[0][1] - 0.1]
+    return f" Did you mean {' or '.join(offers)}?" if offers else ""

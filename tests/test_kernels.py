@@ -110,27 +110,31 @@ def sample(cbow, sampler, text, run, batch):
     return words, count
 
 
-def drawn(objective, sentences, size, window=3, negative=5, keep=1.0, noise=None, synonyms=(), rate=0.0):
+def drawn(
+    objective, sentences, size, window=3, negative=5, keep=1.0, noise=None, synonyms=(), rate=0.0, tags=(), rare=()
+):
     """What the sampler makes of sentences of rows: the words kept, and the summed weights of (input, output) pairs."""
     tokens = np.array([token for sentence in sentences for token in [*np.add(sentence, 1), 0]], np.uint32)
     entries = np.zeros((size + 1, 2), np.uint32)
     entries[1:, 0], entries[1:, 1] = np.multiply(keep, examples.SURE), np.arange(size)
-    text = examples.Text(tokens, entries, stream._sentences(tokens))
+    roles = np.isin(np.arange(size + 1) - 1, tags).astype(np.uint8)
+    entries[roles > 0, 0], entries[np.add(rare, 1).astype(int), 1] = 0, examples.ABSENT
+    text = examples.Text(tokens, entries, roles, stream._sentences(tokens))
     noise = draws.alias_tables(np.arange(size), np.ones(size) if noise is None else noise, np.array([0, size]))
     starts = np.array([0] + [len(synonyms)] * size)  # only row 0 has synonyms
     aliases = draws.alias_tables(
         np.array(list(synonyms), int), np.array([synonyms[k] for k in synonyms], float), starts
     )
-    sampler = examples.Sampler(window, negative, noise, aliases, starts, 1, rate)
+    sampler = examples.Sampler(window, negative, noise, aliases, starts, 1, rate, objective == "cbow-tag")
     run = examples.allocate(sampler, len(tokens))
     count, (most_inputs, most_outputs) = len(tokens), examples.tile_limits(sampler)
     batch = tiles.allocate(count, count * most_inputs, count * most_outputs)
-    words, count = sample(objective == "cbow", sampler, text, run, batch)
+    words, count = sample(objective != "skipgram", sampler, text, run, batch)
     assert (np.diff(batch.ends[: count + 1], axis=0) <= [most_inputs, most_outputs]).all()
     assert not (batch.ends[: count + 1, 1] % BLOCK).any()
     seen, against = np.zeros((2, size, size))
     for (first, start), (last, stop) in zip(batch.ends[:count], batch.ends[1 : count + 1], strict=True):
-        members = batch.members[first:last] if objective == "cbow" else np.eye(WIDTH)
+        members = np.eye(WIDTH) if objective == "skipgram" else batch.members[first:last]
         cells = batch.inputs[first:last, None], batch.outputs[start:stop]
         np.add.at(seen, cells, members @ batch.weights[start:stop].clip(0).T)
         np.add.at(against, cells, members @ (-batch.weights[start:stop]).clip(0).T)
@@ -199,11 +203,37 @@ def test_synonyms_are_drawn_by_count_and_take_the_words_place(objective, rate):
     np.testing.assert_allclose(seen, expected_pairs(sentences, 6, 3), rtol=1e-5)  # no natural pair is lost or doubled
 
 
+@pytest.mark.parametrize("rare", [(), (1,), (6, 3, 8)])
+def test_cbow_tag_draws_one_item_of_each_neighbour_and_predicts_all_of_the_centres(rare):
+    """A rare word's tags stay in its place, and a word with no known item leaves none."""
+    words = [[0, 5], [1, 6, 7], [2], [3, 8], [4, 9, 10, 11]]
+    sentence = [item for word in words for item in word]
+    _, seen, against = drawn("cbow-tag", [sentence] * 3000, 12, window=2, tags=range(5, 12), rare=rare)
+    words = [known for word in words if (known := [item for item in word if item not in rare])]
+    expected, near = np.zeros((12, 12)), expected_pairs([range(len(words))], len(words), 2)
+    for (i, j), chance in np.ndenumerate(near):
+        expected[np.ix_(words[i], words[j])] = chance / len(words[i])
+    np.testing.assert_allclose(seen / 3000, expected, atol=0.035)
+    assert not seen[expected == 0].any()  # nor are the centre's own items ever its context
+    np.testing.assert_allclose(against.sum(1), 5 * seen.sum(1), rtol=1e-4)
+
+
+def test_a_word_decides_for_its_tags():
+    _, seen, _ = drawn("cbow-tag", [[0, 2, 1]] * 4000, 3, keep=np.array([0.25, 1, 1]), tags=[2])
+    assert seen[1, 0] == seen[1, 2] == pytest.approx(1000, rel=0.1)
+
+
+def test_every_one_of_very_many_tags_is_trained():
+    _, seen, _ = drawn("cbow-tag", [[0, *range(2, 101), 1]] * 300, 101, tags=range(2, 101))
+    np.testing.assert_allclose(np.delete(seen[1], 1) / 300, examples.MOST_ITEMS / 100, atol=0.11)
+
+
 def test_the_reported_loss_weighs_noise_as_training_does():
     noise = draws.alias_tables(np.arange(3), np.ones(3), np.array([0, 3]))
     sampler = examples.Sampler(2, 5, noise, noise, np.zeros(1, np.int64), 1, 0.0)
     tokens = np.append(np.random.default_rng(0).integers(4, size=12_000), 0).astype(np.uint32)
-    text = examples.Text(tokens, np.array([[0, 0]] + [[examples.SURE, 0]] * 3, np.uint32), stream._sentences(tokens))
+    entries = np.array([[0, 0]] + [[examples.SURE, 0]] * 3, np.uint32)
+    text = examples.Text(tokens, entries, np.zeros(4, np.uint8), stream._sentences(tokens))
     batch = tiles.allocate(3000, 20_000, 100_000)
     stop = batch.ends[sample(False, sampler, text, examples.allocate(sampler, len(tokens)), batch)[1], 1]
     assert batch.scored[:stop].sum() == pytest.approx(abs(batch.weights[:stop]).sum(), rel=0.02)

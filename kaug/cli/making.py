@@ -26,15 +26,19 @@ def demo(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path("kaug-demo"))
 def train(
     source: Annotated[list[str], Argument(metavar="SOURCE", help="What `prepare` reads, or a corpus that it made.")],
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model to write.")],
-    objective: Annotated[str | None, Option(metavar="NAME", help="skipgram or cbow.  [default: skipgram]")] = None,
-    preset: Annotated[str | None, Option(metavar="NAME", help="knowledge-paper. Other options override it.")] = None,
+    objective: Annotated[
+        str | None, Option(metavar="NAME", help="skipgram, cbow or cbow-tag.  [default: skipgram]")
+    ] = None,
+    preset: Annotated[
+        str | None, Option(metavar="NAME", help="knowledge-paper or cbow-tag-paper. Other options override it.")
+    ] = None,
     dim: Annotated[int | None, Option(help="Length of a vector.  [default: 300, or that of --init]")] = None,
     window: Annotated[int | None, Option(help="Farthest neighbour on each side.  [default: 5]")] = None,
     negative: Annotated[int | None, Option(help="Noise words for each prediction.  [default: 5]")] = None,
     min_count: Annotated[int | None, Option(help="Rarer words are left out.  [default: 5]")] = None,
     sample: Annotated[float | None, Option(help="Subsampling threshold; 0 for none.  [default: 0.001]")] = None,
     epochs: Annotated[int | None, Option(help="Passes over the corpus.  [default: 5]")] = None,
-    lr: Annotated[float | None, Option(help="First learning rate.  [default: 0.025; 0.05 for cbow]")] = None,
+    lr: Annotated[float | None, Option(help="First learning rate.  [default: 0.025; 0.05 for the CBOWs]")] = None,
     schedule: Annotated[str | None, Option(metavar="NAME", help="linear or constant.  [default: linear]")] = None,
     noise_power: Annotated[float | None, Option(help="Noise is drawn by count to this power.  [default: 0.75]")] = None,
     seed: Annotated[int | None, Option(help="With one thread, it reproduces a model exactly.  [default: 1]")] = None,
@@ -62,5 +66,5 @@ def train(
     else:
         ratio = f", synonym ratio {summary['synonym_ratio']:.3f}" if summary["synonym_ratio"] else ""
         print(
-            f"{output}: {len(model):,} words by {model.vector_size}, loss {printing.figure(summary['loss'][-1])}{ratio}"
+            f"{output}: {len(model):,} items by {model.vector_size}, loss {printing.figure(summary['loss'][-1])}{ratio}"
         )

@@ -40,14 +40,33 @@ def query(
     model: ModelPath,
     item: Annotated[str, Argument(metavar="ITEM")],
     match: Annotated[str | None, Option(metavar="REGEX", help="Only items in which this is found.")] = None,
+    kind: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Only a word, lemma, relation or tag. Repeatable.")
+    ] = None,
+    pos: Annotated[
+        list[str] | None, Option(metavar="TAG", help="Only lemmas of this part of speech. Repeatable.")
+    ] = None,
+    ask: Annotated[
+        str | None,
+        Option(
+            metavar="QUESTION",
+            help="Of a verb: objects, subjects, similar-objects, similar-prepositional. Of a noun: verbs.",
+        ),
+    ] = None,
     min_count: Annotated[int, Option(min=0, help="Only items that occur this often.")] = 0,
     top: Annotated[int, Option(min=1, help="How many to list.")] = 10,
     json: Json = False,
 ) -> None:
-    """List an item's nearest neighbours."""
+    """List an item's nearest neighbours, or answer a question about a verb or a noun."""
     vectors = kaug.load(model)
     row = vectors.find(item)
-    found = vectors.most_similar(item if row is None else row, topn=top, match=match, min_count=min_count)
+    if ask is None:
+        term = item if row is None else row
+        found = vectors.most_similar(term, topn=top, match=match, min_count=min_count, kind=kind, pos=pos)
+    elif kind or pos:
+        raise kaug.KaugError("--ask chooses the kind and the part of speech itself. Leave --kind and --pos out.")
+    else:
+        found = vectors.ask(ask, item, top, match=match, min_count=min_count)
     rows = [(key, similarity, vectors.get_vecattr(key, "count")) for key, similarity in found]
     header = ["item", "similarity", "count"]
     if json:

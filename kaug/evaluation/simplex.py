@@ -212,7 +212,7 @@ def solve(residue: Residue, sources: int, points: Points, reach: float) -> float
                         count += 1
         _price(arcs[priced:count], residue, sources, points, listed)
     total = 0.0
-    for node in tree:
-        if 0 <= node.parent < len(tree) - 1:
-            total += node.flow * node.cost
+    for node in range(len(tree)):
+        if 0 <= tree[node].parent < len(tree) - 1:
+            total += tree[node].flow * tree[node].cost
     return total

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Vectors = NDArray[np.float32]
+Arguments = NDArray[np.uint32]  # in order: a relation's row, a lemma's row, and how often one word had both
 
 
 @dataclass(frozen=True)
@@ -18,3 +19,4 @@ class Contents:
     kinds: NDArray[np.uint8] | None = None  # of `corpus.items.Kind`; None likewise
     context: Callable[[], Vectors] | None = None  # the output matrix, which queries never need
     meta: dict[str, Any] = field(default_factory=dict)  # settings, summary and provenance
+    arguments: Callable[[], Arguments] | None = None

@@ -5,12 +5,13 @@ import io
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import orjson
 
 from kaug import files
+from kaug.corpus.items import TAG_MARK, parse
 from kaug.errors import KaugError
 from kaug.model.contents import Contents, Vectors
 from kaug.progress import log
@@ -105,6 +106,17 @@ def _batches(file: IO[bytes], path: files.PathLike) -> tuple[int | None, int, It
     return count, dim, _text(_lines(_blocks(body, file), path), dim, 2 if header else 1, path)
 
 
+def _unmarked(keys: list[str]) -> dict[str, Any]:
+    """The CBOW-tag authors' tool starts each tag with a mark. It becomes the item's kind, unless a word would clash."""
+    if not any(key.startswith(TAG_MARK) for key in keys):
+        return {"keys": keys}
+    taken, (kinds, bare) = set(keys), zip(*map(parse, keys), strict=True)
+    return {
+        "keys": [marked if key in taken else key for marked, key in zip(keys, bare, strict=True)],
+        "kinds": np.array(kinds, np.uint8),
+    }
+
+
 def read(path: files.PathLike) -> Contents:
     """Read any of the formats, told apart by content."""
     spellings, values = [], bytearray()
@@ -132,7 +144,7 @@ def read(path: files.PathLike) -> Contents:
         log.warning("%s: %d rows repeat an earlier key, such as %r; left out", path, len(keys) - len(first), again)
         kept = sorted(first.values())
         keys, vectors = [keys[at] for at in kept], vectors[kept]
-    return Contents(keys, vectors)
+    return Contents(vectors=vectors, **_unmarked(keys))
 
 
 def write(contents: Contents, path: files.PathLike, header: bool = True) -> None:

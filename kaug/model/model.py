@@ -3,16 +3,17 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kaug import files
-from kaug.corpus.items import Kind, fold
-from kaug.errors import EmptyDocumentError, KaugError, UnknownItemError, suggestion
-from kaug.model import bags, interchange, search, store, transport
-from kaug.model.contents import Contents, Vectors
+from kaug.corpus.items import Kind
+from kaug.errors import EmptyDocumentError, KaugError, UnknownItemError
+from kaug.model import bags, filters, interchange, questions, search, store, transport
+from kaug.model.contents import Arguments, Contents, Vectors
 from kaug.model.lookup import Lookup
 from kaug.progress import log
 
@@ -35,6 +36,7 @@ class Model:
         self._contents = contents
         self.index_to_key = contents.keys
         self.lookup = Lookup(contents.keys, contents.meta.get("pretokenized", False))
+        self._sieve = filters.Sieve(contents.keys, contents.kinds, contents.counts)
         self.counts = contents.counts
         self.kinds = contents.kinds
         self.meta = contents.meta
@@ -93,18 +95,26 @@ class Model:
     def key_to_index(self) -> dict[str, int]:
         return self.lookup.exact
 
-    @property
+    @cached_property
     def context_vectors(self) -> Vectors | None:
         """The output matrix, read from the store when first asked for. Other tools' files have none."""
-        if self._contents.context is None:
+        return self._read("context")
+
+    @cached_property
+    def arguments(self) -> Arguments | None:
+        """Rows of a relation's index, a lemma's index and their joint count. Only a CBOW-tag model has them."""
+        return self._read("arguments")
+
+    def _read(self, name: str) -> NDArray[Any] | None:
+        if (read := getattr(self._contents, name)) is None:
             return None
-        matrix = self._contents.context()
-        self._contents = replace(self._contents, context=matrix.view)
-        return matrix
+        values: NDArray[Any] = read()
+        self._contents = replace(self._contents, **{name: values.view})  # type: ignore[arg-type]
+        return values
 
     def save(self, path: files.PathLike) -> None:
         """Write a store, atomically. It replaces an earlier kaug model there, and nothing else."""
-        _ = self.context_vectors  # `path` may be where it would be read from
+        _ = self.context_vectors, self.arguments  # `path` may be where they would be read from
         store.write(self._contents, path)
 
     def export(self, path: files.PathLike, *, header: bool = True) -> None:
@@ -120,11 +130,7 @@ class Model:
             return int(key)
         row = self.key_to_index.get(key, default)  # type: ignore[arg-type]
         if row is None:
-            text = str(key)
-            start = fold(text)[:2]
-            likely = [other for other in self.index_to_key[:50_000] if other.startswith(start)][:500]
-            hint = f" Did you mean {fold(text)!r}?" if fold(text) in self else suggestion(text, likely)
-            raise UnknownItemError(f"{key!r} is not in the model.{hint}")
+            raise UnknownItemError(key, self.index_to_key)
         return row
 
     def get_vector(self, key: str | int, norm: bool = False) -> Vectors:
@@ -173,17 +179,15 @@ class Model:
         mean: Vectors = (total / (sum(abs(weight) for _, weight in known) or 1)).astype(np.float32)
         return search.unit(mean) if post_normalize else mean
 
-    def _neighbours(
-        self, scores: Vectors, terms: Iterable[Term], topn: int | None, match: str | re.Pattern[str] | None, least: int
-    ) -> Any:
+    def _neighbours(self, scores: Vectors, terms: Iterable[Term], topn: int | None, only: filters.Filter) -> Any:
         if topn is None:
             return scores
-        barred = np.array([self.get_index(term) for term in terms if not isinstance(term, np.ndarray)], np.intp)
-        if least > 0:
-            if self.counts is None:
-                raise KaugError("This model's file has no counts, so it can't be filtered by count.")
-            barred = np.concatenate([barred, np.flatnonzero(self.counts < least)])
-        return search.best(scores, self.index_to_key, topn, match, barred)
+        scores[
+            [row for term in terms if not isinstance(term, np.ndarray) and (row := self.get_index(term)) < len(scores)]
+        ] = -np.inf
+        if (passing := self._sieve.passing(only)) is not None:
+            scores[~passing[: len(scores)]] = -np.inf
+        return search.best(scores, self.index_to_key, topn, only.match)
 
     def most_similar(
         self,
@@ -194,16 +198,29 @@ class Model:
         restrict_vocab: int | None = None,
         match: str | re.Pattern[str] | None = None,
         min_count: int = 0,
+        kind: filters.Names = None,
+        pos: filters.Names = None,
     ) -> Any:
         """(key, cosine) for the items nearest the sum of `positive` less `negative`, which are themselves left out.
 
-        Only items that `match` is found in, with `min_count` occurrences, among the first `restrict_vocab`,
-        compete for the `topn` places. With `topn=None` the result is every item's cosine, as an array.
+        Only items that `match` is found in, of a `kind` and a part of speech `pos`, with `min_count` occurrences,
+        among the first `restrict_vocab`, compete for the `topn` places.
+        With `topn=None` the result is every item's cosine, as an array.
         """
         weighted = _weighted(positive, 1) + _weighted(negative, -1)
         terms, weights = [term for term, _ in weighted], [weight for _, weight in weighted]
         mean = self.get_mean_vector(terms, weights, ignore_missing=False)
-        return self._neighbours(self._cosines(mean, restrict_vocab), terms, topn, match, min_count)
+        return self._neighbours(
+            self._cosines(mean, restrict_vocab), terms, topn, filters.Filter(match, min_count, kind, pos)
+        )
+
+    def ask(self, question: str, word: str, topn: int = 10, *, match: str | None = None, min_count: int = 0) -> Any:
+        """Answer one of `kaug.model.questions.QUESTIONS` about a lemma, as in `ask("objects", "eat")`."""
+        asked = questions.find(question)
+        if self.kinds is None or Kind.RELATION not in self.kinds:
+            raise KaugError("This model has no relations to ask about. Train one with --objective cbow-tag.")
+        item, only = asked.item(word), filters.Filter(match, min_count, asked.kind, asked.pos, asked.ending)
+        return self._neighbours(self._cosines(self.get_vector(item)), [item], topn, only)
 
     def most_similar_cosmul(
         self,
@@ -214,6 +231,8 @@ class Model:
         restrict_vocab: int | None = None,
         match: str | re.Pattern[str] | None = None,
         min_count: int = 0,
+        kind: filters.Names = None,
+        pos: filters.Names = None,
     ) -> Any:
         """As `most_similar`, by Levy and Goldberg's multiplicative rule."""
         sides = [[term for term, _ in _weighted(side, 1)] for side in (positive, negative)]
@@ -223,7 +242,9 @@ class Model:
             np.prod([(1 + self._cosines(self._vector(term), restrict_vocab)) / 2 for term in side], axis=0)
             for side in sides
         )
-        return self._neighbours(toward / (away + 1e-6), sides[0] + sides[1], topn, match, min_count)
+        return self._neighbours(
+            toward / (away + 1e-6), sides[0] + sides[1], topn, filters.Filter(match, min_count, kind, pos)
+        )
 
     def similar_by_key(self, key: str, topn: int | None = 10, restrict_vocab: int | None = None) -> Any:
         return self.most_similar(key, topn=topn, restrict_vocab=restrict_vocab)

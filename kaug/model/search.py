@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kaug.errors import KaugError
 from kaug.model.contents import Vectors
@@ -29,14 +28,11 @@ def _ranked(scores: Vectors, first: int) -> Iterator[int]:
         size = 16 * given
 
 
-def best(
-    scores: Vectors, keys: list[str], topn: int, match: str | re.Pattern[str] | None, barred: NDArray[np.intp]
-) -> list[tuple[str, float]]:
-    """The `topn` highest-scoring keys that `match` is found in. Overwrites the scores of the `barred` rows."""
+def best(scores: Vectors, keys: list[str], topn: int, match: str | re.Pattern[str] | None) -> list[tuple[str, float]]:
+    """The `topn` highest-scoring keys that `match` is found in. A score of minus infinity rules its key out."""
     try:
         pattern = re.compile(match or "")
     except re.error as error:
         raise KaugError(f"{match!r} is not a regular expression: {error}.") from error
-    scores[barred[barred < len(scores)]] = -np.inf
     passing = (row for row in _ranked(scores, max(topn, 1)) if pattern.search(keys[row]))
     return [(keys[row], float(scores[row])) for row in islice(passing, min(max(topn, 0), len(scores)))]

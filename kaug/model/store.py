@@ -19,6 +19,7 @@ def read(path: files.PathLike) -> Contents:
         kinds=store.read("kinds") if "kinds" in store else None,
         context=partial(store.read, "context") if "context" in store else None,
         meta=store.meta,
+        arguments=partial(store.read, "arguments") if "arguments" in store else None,
     )
 
 
@@ -29,6 +30,7 @@ def write(contents: Contents, path: files.PathLike) -> None:
         "counts": contents.counts,
         "kinds": contents.kinds,
         "context": contents.context() if contents.context else None,
+        "arguments": contents.arguments() if contents.arguments else None,
     }
     known = {name: values for name, values in arrays.items() if values is not None}
     storage.save(Path(path).expanduser(), MODEL, contents.meta, known)

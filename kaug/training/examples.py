@@ -20,7 +20,8 @@ from kaug.training.tiles import BLOCK, WIDTH, Tiles
 NOISE_WEIGHT = 2.0  # about how many draws a noise row counts for; at 2.4, analogies lose 0.01
 NOISE_USES = 8  # tiles that a noise row serves; a power of two
 SURE = 1 << 31  # a word's chance to be kept is a share of this
-TAG = 1 << 31  # stands in an entry in place of a row, plus the part of speech if the tag is a lemma
+ABSENT = (1 << 32) - 1  # the row of an item that the model lacks
+MOST_ITEMS = 32  # of a word and its tags; where there are more, each visit draws so many
 
 
 class Sampler(NamedTuple):
@@ -33,6 +34,7 @@ class Sampler(NamedTuple):
     synonym_starts: NDArray[np.int64]  # as in `knowledge.synonyms.Synonyms`
     parts: int
     synonym_rate: float  # synonym copies of each example that has a word with synonyms
+    tags: bool = False  # whether a word's tags are trained with it
 
 
 class Text(NamedTuple):
@@ -40,6 +42,7 @@ class Text(NamedTuple):
 
     tokens: NDArray[np.uint32]  # local ids
     entries: NDArray[np.uint32]  # (local ids, 2): the chance to be kept, and the row
+    roles: NDArray[np.uint8]  # (local ids): 0 for a word; for a tag 1, plus its part of speech if it is a lemma
     spans: NDArray[np.int64]  # (sentences, 2) in `tokens`, shuffled
 
 
@@ -47,6 +50,8 @@ class Run(NamedTuple):
     """One thread's sentences after subsampling, and how far it has come with them."""
 
     words: NDArray[np.int32]  # (words, 4): ROW, its sentence's START and STOP among the words, its GROUP of synonyms
+    items: NDArray[np.int32]  # with tags, the rows of each word and its tags, in turn
+    holdings: NDArray[np.int32]  # (words, 3): a word's FIRST of those, their COUNT, and its PART of speech
     noise: NDArray[np.int32]  # a ring of drawn rows, of odd length, so that every slot is renewed in turn
     turn: NDArray[np.int64]  # the ring's next SLOT, the noise rows TAKEN, the synonym copies still OWED
     pairs: NDArray[np.float32]  # how many pairs each input of the present tile has
@@ -54,22 +59,26 @@ class Run(NamedTuple):
 
 
 ROW, START, STOP, GROUP = range(4)
+FIRST, COUNT, PART = range(3)
 SLOT, TAKEN, OWED = range(3)
-NO_TEXT = Text(np.zeros(0, np.uint32), np.zeros((0, 2), np.uint32), np.zeros((0, 2), np.int64))
+NO_TEXT = Text(np.zeros(0, np.uint32), np.zeros((0, 2), np.uint32), np.zeros(0, np.uint8), np.zeros((0, 2), np.int64))
 
 
 def tile_limits(sampler: Sampler) -> tuple[int, int]:
     """The most inputs and outputs that one tile can have."""
-    span = WIDTH + 2 * sampler.window
-    noise = math.ceil(sampler.negative * max(sampler.window + 1, WIDTH) / NOISE_WEIGHT) + BLOCK
-    return span, span + noise
+    span, targets = WIDTH + 2 * sampler.window, WIDTH * (MOST_ITEMS if sampler.tags else 1)
+    noise = math.ceil(sampler.negative * max(sampler.window + 1, targets) / NOISE_WEIGHT) + BLOCK
+    return span, max(span, targets) + noise
 
 
 def allocate(sampler: Sampler, longest: int) -> Run:
     """Room for sentences of up to `longest` tokens."""
     return Run(
         np.zeros((longest, 4), np.int32),
-        np.zeros(2 * tile_limits(sampler)[1] + 1, np.int32),
+        np.zeros(longest + MOST_ITEMS, np.int32),
+        np.zeros((longest, 3), np.int32),
+        # A ring too long for the cache would only serve words with very many tags.
+        np.zeros(2 * tile_limits(sampler._replace(tags=False))[1] * (1 + sampler.tags) + 1, np.int32),
         np.zeros(16, np.int64),  # this and the next two are padded, so that no two threads write to one cache line
         np.zeros(32, np.float32),
         np.zeros(16, np.uint64),
@@ -103,18 +112,44 @@ def _copies(sampler: Sampler, run: Run) -> int:
 
 
 @inner
+def _part(sampler: Sampler, text: Text, at: int) -> int:
+    """The part of speech of the word at a position, as far as synonyms depend on it. Its lemma comes next."""
+    return max(0, np.int64(text.roles[text.tokens[at + np.uint64(1)]]) - 1) if sampler.parts > 1 else 0
+
+
+@inner
+def _hold(sampler: Sampler, text: Text, at: int, run: Run, word: int, first: int) -> int:
+    """Collect the known ones of a word and its tags, and give their number. A rare word's tags keep its place."""
+    run.holdings[word, FIRST], run.holdings[word, PART], seen = first, _part(sampler, text, at), 0
+    while True:
+        row = text.entries[text.tokens[at], 1]
+        if row != ABSENT:
+            slot = seen if seen < MOST_ITEMS else (bits(run.state)[0] * (seen + 1)) >> 32
+            if slot < MOST_ITEMS:
+                run.items[first + slot] = row
+            seen += 1
+        at += np.uint64(1)
+        if not text.roles[text.tokens[at]]:
+            run.holdings[word, COUNT] = min(seen, MOST_ITEMS)
+            return min(seen, MOST_ITEMS)
+
+
+@inner
 def fill(sampler: Sampler, text: Text, sentence: int, stop: int, run: Run) -> tuple[int, int]:
     """Fill `run.words` from `text.spans[sentence:stop]`. Returns the next sentence and the number of words."""
-    words = 0
-    while sentence < stop and words + text.spans[sentence, 1] - text.spans[sentence, 0] <= len(run.words):
+    words = items = 0
+    while sentence < stop and max(words, items) + text.spans[sentence, 1] - text.spans[sentence, 0] <= len(run.words):
         start = words
         for at in range(np.uint64(text.spans[sentence, 0]), np.uint64(text.spans[sentence, 1])):
             token, word = text.tokens[at], np.uint64(words)
-            run.words[word, ROW] = run.words[word, GROUP] = text.entries[token, 1]
-            if sampler.parts > 1:  # a word's lemma, if it has one, comes next
-                part = max(0, np.int64(text.entries[text.tokens[at + np.uint64(1)], 1]) - TAG)
-                run.words[word, GROUP] = run.words[word, ROW] * sampler.parts + part
-            words += (bits(run.state)[0] >> 1) < text.entries[token, 0]
+            kept = (bits(run.state)[0] >> 1) < text.entries[token, 0]  # a tag has no chance: its word decides
+            if not sampler.tags:
+                run.words[word, ROW] = text.entries[token, 1]
+                run.words[word, GROUP] = run.words[word, ROW] * sampler.parts + _part(sampler, text, at)
+                words += kept
+            elif kept:
+                held = _hold(sampler, text, at, run, words, items)
+                words, items = words + (held > 0), items + held
         sentence += 1
         if words - start < 2:  # a lone word has no neighbour
             words = start
@@ -193,10 +228,19 @@ def skipgram_tile(
 
 
 @inner
+def _stand_in(sampler: Sampler, run: Run, word: int) -> None:
+    """Let one uniform draw from a word and its tags represent it as context."""
+    holding = run.holdings[np.uint64(word)]
+    row = run.items[np.uint64(holding[FIRST] + ((bits(run.state)[0] * holding[COUNT]) >> 32))]
+    run.words[word, ROW], run.words[word, GROUP] = row, row * sampler.parts + holding[PART]
+
+
+@inner
 def cbow_tile(sampler: Sampler, run: Run, word: int, words: int, tiles: Tiles, tile: int) -> tuple[int, float, float]:
     """Four centres against the words around them; or the same centres again, with synonyms in those words' places.
 
-    Returns the word to go on from, and the numbers of natural and of synonym examples.
+    With tags (Novák et al., section 3), a centre's word and every tag are targets, each with its own share of noise.
+    Returns the word to go on from, and the numbers of natural and of synonym predictions.
     """
     inputs, outputs, radius = (
         tiles.ends[tile, 0],
@@ -206,10 +250,12 @@ def cbow_tile(sampler: Sampler, run: Run, word: int, words: int, tiles: Tiles, t
     last, again = min(word + WIDTH, words) - 1, run.turn[OWED] > 0
     low, high = _window(run, word, radius)[0], _window(run, last, radius)[1]
     for other in range(low, high):
+        if sampler.tags:
+            _stand_in(sampler, run, other)
         swapped = again and _synonym_count(sampler, run, other) > 0
         row = _synonym(sampler, run, other) if swapped else run.words[np.uint64(other), ROW]
         tiles.inputs[np.uint64(inputs + other - low)] = row
-    examples = 0
+    examples, at = 0, outputs
     for i in range(WIDTH):
         centre = min(word + i, last)
         start, stop = _window(run, centre, radius) if word + i <= last else (centre, centre)
@@ -218,10 +264,15 @@ def cbow_tile(sampler: Sampler, run: Run, word: int, words: int, tiles: Tiles, t
             member = (start <= other) & (other < stop) & (other != centre)
             tiles.members[np.uint64(inputs + other - low), i] = member
             new |= member & (not again or _synonym_count(sampler, run, other) > 0)
-        tiles.outputs[outputs + i], run.pairs[i], examples = run.words[centre, ROW], new, examples + new
-        for target in range(WIDTH):
-            tiles.weights[np.uint64(outputs + target), i] = new & (target == i)
+        targets = run.holdings[centre, COUNT] * new if sampler.tags else 1
+        for target in range(targets):
+            row = run.items[run.holdings[centre, FIRST] + target] if sampler.tags else run.words[centre, ROW]
+            tiles.outputs[np.uint64(at)] = row
+            for column in range(WIDTH):
+                tiles.weights[np.uint64(at), column] = new & (column == i)
+            at += 1
+        run.pairs[i], examples = targets * new, examples + targets * new
     run.turn[OWED] = run.turn[OWED] - 1 if again else _copies(sampler, run) if sampler.synonym_rate else 0
     tiles.ends[tile + 1, 0] = inputs + high - low
-    tiles.ends[tile + 1, 1] = _add_noise(sampler, run, tiles, outputs, outputs + WIDTH, WIDTH)
+    tiles.ends[tile + 1, 1] = _add_noise(sampler, run, tiles, outputs, at, max(WIDTH, at - outputs))
     return word if run.turn[OWED] else last + 1, examples * (not again), examples * again

@@ -5,27 +5,28 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import compress, takewhile
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kaug import lanes
-from kaug.corpus.items import Kind
+from kaug.corpus.items import TAG_MARK, Kind
 from kaug.corpus.store import Corpus
+from kaug.corpus.vocabulary import Vocabulary
 from kaug.errors import KaugError
 from kaug.knowledge import synonyms
 from kaug.knowledge.lexicon import Lexicon
 from kaug.model.contents import Contents
 from kaug.model.model import Model
 from kaug.progress import log
-from kaug.training import hogwild
+from kaug.training import arguments, hogwild
 from kaug.training.draws import alias_tables
 from kaug.training.examples import Sampler
 from kaug.training.settings import Settings
 from kaug.training.state import ADDED, LOSS, PREDICTIONS, State
-from kaug.training.stream import LONGEST_SENTENCE, Position, Slice, Stream, entries, keep_chances
+from kaug.training.stream import LONGEST_SENTENCE, Position, Slice, Stream, keep_chances, table
 from kaug.training.trainer import Checkpoints, DivergenceError, Trainer
 
 MOST_SYNONYMS = 200  # for each occurrence of a word
@@ -90,38 +91,52 @@ def _hot_rows(counts: NDArray[np.int64], settings: Settings, threads: int) -> in
     return int(np.count_nonzero(updates >= _HOT_UPDATES)) if threads > 1 else 0
 
 
-def _words(corpus: Corpus, settings: Settings) -> tuple[list[str], NDArray[np.int64], Stream]:
-    """The model's keys and counts, and the corpus in terms of their rows."""
-    items = corpus.vocabulary()
-    rows = np.flatnonzero((items.kinds == Kind.WORD) & (items.counts >= settings.min_count))
-    if not len(rows):
-        most = items.counts[items.kinds == Kind.WORD][0]
+def _items(corpus: Corpus, settings: Settings) -> tuple[Vocabulary, Stream]:
+    """What the model has a row for, and the corpus in terms of those rows."""
+    items, tags = corpus.vocabulary(), settings.objective == "cbow-tag"
+    if tags and not corpus.summary["tags"]:
+        raise KaugError(
+            "cbow-tag needs tags, and this text has none. Run kaug prepare --annotate en_core_web_sm first, "
+            "or give CoNLL-U or tagged text."
+        )
+    words = items.kinds == Kind.WORD
+    if (most := items.counts[words][0]) < settings.min_count:
         raise KaugError(
             f"No word occurs {settings.min_count:,} times; the commonest occurs {most:,}. "
             "Lower --min-count, or give more text."
         )
-    stream = Stream(corpus, entries(items, rows, settings.sample), settings)
-    return [items.keys[row] for row in rows.tolist()], items.counts[rows], stream
+    rows = np.flatnonzero((words | tags) & (items.counts >= settings.min_count))
+    keys = [items.keys[row] for row in rows.tolist()]
+    spelled = set(compress(keys, words[rows].tobytes()))
+    if clashing := [at for at in np.flatnonzero(~words[rows]).tolist() if keys[at] in spelled]:
+        log.warning("%d tags, such as %r, are also words, and so keep their 0x04.", len(clashing), keys[clashing[0]])
+        for at in clashing:
+            keys[at] = TAG_MARK + keys[at]
+    return Vocabulary(keys, items.kinds[rows], items.counts[rows]), Stream(
+        corpus, table(items, rows, settings), settings
+    )
 
 
 def fit(
     corpus: Corpus, settings: Settings, knowledge: Knowledge, threads: int, checkpoints: Checkpoints | None
 ) -> Contents:
     """Train, from the last checkpoint if there is one. The contents' `meta` holds the summary."""
-    keys, counts, stream = _words(corpus, settings)
+    items, stream = _items(corpus, settings)
+    keys, counts, tags = items.keys, items.counts, settings.objective == "cbow-tag"
     summary: dict[str, Any] = {
         "vocabulary": len(keys),
         "words": stream.words,
-        "rare_words": stream.words - int(counts.sum()),
+        "rare_words": stream.words - int(counts[items.kinds == Kind.WORD].sum()),
+        "kinds": {Kind(kind).name.lower(): int(count) for kind, count in enumerate(np.bincount(items.kinds)) if count},
     }
     log.info(
-        "Vocabulary: {vocabulary:,} words; {rare_words:,} occurrences of rarer ones are left out.".format(**summary)
+        "Vocabulary: {vocabulary:,} items; {rare_words:,} occurrences of rarer words are left out.".format(**summary)
     )
 
     noise = alias_tables(np.arange(len(keys)), counts**settings.noise_power, np.array([0, len(keys)]))
-    sampler = Sampler(settings.window, settings.negative, noise, noise[:0], np.zeros(1, np.int64), 1, 0.0)
+    sampler = Sampler(settings.window, settings.negative, noise, noise[:0], np.zeros(1, np.int64), 1, 0.0, tags)
     if knowledge.lexicon:
-        known = synonyms.build(keys, knowledge.lexicon, knowledge.held_out, tagged=corpus.summary["tags"] > 0)
+        known = synonyms.build(keys, knowledge.lexicon, knowledge.held_out, corpus.summary["tags"] > 0, items.kinds)
         summary["lexicon"] = {"words": known.words, "held_out": known.held_out}
         sampler = _augmented(sampler, known, counts, stream, settings, threads)
         log.info("Synonyms: {words:,} words have some; {held_out:,} links are held out.".format(**summary["lexicon"]))
@@ -160,4 +175,5 @@ def fit(
     inputs, outputs = state.release()
     if not math.isfinite(np.einsum("ij,ij->", inputs, inputs)):  # the very last steps have no loss to show it
         raise DivergenceError(settings, settings.epochs - 1, math.inf)
-    return Contents(keys, inputs, counts, np.full(len(keys), Kind.WORD, np.uint8), outputs.view, {"summary": summary})
+    pairs = arguments.count(stream.texts(), items.kinds).view if Kind.RELATION in items.kinds else None
+    return Contents(keys, inputs, counts, items.kinds, outputs.view, {"summary": summary}, pairs)

@@ -114,7 +114,7 @@ def train(
     hot = list(zip((own.inputs, own.outputs), own.borrowed, strict=True)) if own.borrowed.size else []
     for matrix, borrowed in hot:
         borrow(matrix, borrowed, own.offset)
-    sums = {"skipgram": skipgram, "cbow": cbow}[objective](sampler, text, first, stop, seed, rate, own)
+    sums = (skipgram if objective == "skipgram" else cbow)(sampler, text, first, stop, seed, rate, own)
     for matrix, borrowed in hot:
         give_back(matrix, borrowed, own.offset, own.share)
     return sums

@@ -18,9 +18,19 @@ PRESETS: dict[str, dict[str, Any]] = {
         "schedule": "constant",
         "synonym_ratio": 0.25,
     },
+    "cbow-tag-paper": {
+        "objective": "cbow-tag",
+        "window": 5,
+        "negative": 5,
+        "min_count": 5,
+        "sample": 1e-4,
+        "epochs": 5,
+        "lr": 0.05,
+        "noise_power": 0.5,
+    },
 }
 
-_RATES = {"skipgram": 0.025, "cbow": 0.05}
+_RATES = {"skipgram": 0.025, "cbow": 0.05, "cbow-tag": 0.05}
 _GENSIM_NAMES = {
     "vector_size": "dim",
     "workers": "threads",
@@ -33,7 +43,7 @@ _GENSIM_NAMES = {
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    objective: Literal["skipgram", "cbow"] = "skipgram"
+    objective: Literal["skipgram", "cbow", "cbow-tag"] = "skipgram"
     dim: int = Field(300, ge=1, le=10_000)
     window: int = Field(5, ge=1, le=1000)
     negative: int = Field(5, ge=1, le=1000)

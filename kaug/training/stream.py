@@ -17,7 +17,7 @@ from kaug.corpus.items import Kind, part_of_speech
 from kaug.corpus.store import Corpus
 from kaug.corpus.vocabulary import Vocabulary
 from kaug.knowledge import lexicon
-from kaug.training.examples import SURE, TAG, Text
+from kaug.training.examples import ABSENT, SURE, Text
 from kaug.training.settings import Settings
 
 LONGEST_SENTENCE = 10_000  # tokens; a longer one is trained in pieces
@@ -47,13 +47,25 @@ def keep_chances(counts: NDArray[np.int64], sample: float) -> NDArray[np.float64
     return np.minimum(1, np.sqrt(ratio) + ratio) if sample else np.ones(len(counts))
 
 
-def entries(items: Vocabulary, rows: NDArray[np.intp], sample: float) -> NDArray[np.uint32]:
-    """For each of the corpus's items, and last for the sentence break, its entry in a `Text`."""
-    table = np.zeros((len(items.keys) + 1, 2), np.uint32)
-    table[rows, 0], table[rows, 1] = keep_chances(items.counts[rows], sample) * SURE, np.arange(len(rows))
-    lemmas, part = np.flatnonzero(items.kinds == Kind.LEMMA), functools.cache(lexicon.part)
-    table[lemmas, 1] = [TAG + part(part_of_speech(items.keys[lemma])) for lemma in lemmas]
-    return table
+class Table(NamedTuple):
+    """For each of the corpus's items, and last for the sentence break, what a `Text` says of it."""
+
+    entries: NDArray[np.uint32]
+    roles: NDArray[np.uint8]
+
+
+def table(items: Vocabulary, rows: NDArray[np.intp], settings: Settings) -> Table:
+    """`rows` are the items that the model has."""
+    entries, words = np.zeros((len(items.keys) + 1, 2), np.uint32), rows[items.kinds[rows] == Kind.WORD]
+    roles = np.append(items.kinds != Kind.WORD, False).astype(np.uint8)
+    entries[:-1, 0] = (items.kinds == Kind.WORD) * (settings.objective == "cbow-tag") * SURE  # for a rare word's tags
+    entries[words, 0] = keep_chances(items.counts[words], settings.sample) * SURE
+    entries[:, 1] = ABSENT
+    entries[rows, 1] = np.arange(len(rows))
+    if settings.synonym_ratio:
+        lemmas, part = np.flatnonzero(items.kinds == Kind.LEMMA), functools.cache(lexicon.part)
+        roles[lemmas] = [1 + part(part_of_speech(items.keys[lemma])) for lemma in lemmas.tolist()]
+    return Table(entries, roles)
 
 
 def _sentences(tokens: NDArray[np.uint32]) -> NDArray[np.int64]:
@@ -66,15 +78,19 @@ def _sentences(tokens: NDArray[np.uint32]) -> NDArray[np.int64]:
 
 
 class Stream:
-    def __init__(self, corpus: Corpus, table: NDArray[np.uint32], settings: Settings) -> None:
+    def __init__(self, corpus: Corpus, table: Table, settings: Settings) -> None:
         self._corpus, self._table, self._settings = corpus, table, settings
         self.words = sum(corpus.shard_words)
-        self._slice_tokens = min(250_000, max(1000, self.words // 64))
+        tokens_a_word = 1 + corpus.summary["tags"] / max(1, self.words)
+        self._slice_tokens = round(tokens_a_word * min(250_000, max(1000, self.words // 64)))
         self._read = functools.cache(self._load) if len(corpus.shard_words) == 1 else self._load
+
+    def texts(self) -> Iterator[Text]:
+        return map(self._read, range(len(self._corpus.shard_words)))
 
     def _load(self, shard: int) -> Text:
         tokens, ids = self._corpus.shard(shard)
-        return Text(tokens, self._table[ids], _sentences(tokens))
+        return Text(tokens, self._table.entries[ids], self._table.roles[ids], _sentences(tokens))
 
     def _cut(self, position: Position, shard: int, before: int) -> list[Slice]:
         """A shard's slices, after shuffling its sentences."""

@@ -1,0 +1,41 @@
+"""The five types of question of Novák et al., section 4.2: which item to start from, and which may answer."""
+
+from typing import NamedTuple
+
+from kaug.corpus.items import fold
+from kaug.errors import KaugError
+
+
+def relation(verb: str, name: str) -> str:
+    """The item for a verb's relation: `eat up` and `dobj` give `_eat_up#VB@dobj`."""
+    return f"_{'_'.join(fold(verb).split())}#VB@{name}"
+
+
+def noun(lemma: str) -> str:
+    return f"{'_'.join(fold(lemma).split())}#NOUN"
+
+
+class Question(NamedTuple):
+    relation: str | None  # of the verb that is asked about; None if it is a noun
+    kind: str
+    pos: str | None = None
+    ending: str = ""
+
+    def item(self, word: str) -> str:
+        return relation(word, self.relation) if self.relation else noun(word)
+
+
+QUESTIONS = {
+    "objects": Question("dobj", "lemma", "NOUN"),
+    "subjects": Question("nsubj", "lemma", "NOUN"),
+    "similar-objects": Question("dobj", "relation", ending="#VB@dobj"),
+    "similar-prepositional": Question("dobj", "relation", ending="@pobj"),
+    "verbs": Question(None, "relation", ending="#VB@dobj"),
+}
+
+
+def find(name: str) -> Question:
+    try:
+        return QUESTIONS[name.lower().replace("_", "-")]
+    except KeyError:
+        raise KaugError(f"There is no question {name!r}. Choose from: {', '.join(QUESTIONS)}.") from None
