@@ -1,12 +1,20 @@
-"""Public data sets, downloaded, checked and unpacked by Pooch."""
+"""Public data sets, downloaded, checked and unpacked by Pooch; and large files, whose download resumes."""
 
+import hashlib
+import http.client
 import logging
+import ssl
+import time
+import urllib.error
+import urllib.request
+from http import HTTPStatus
 from pathlib import Path
 from typing import NamedTuple
 
+import filelock
 import pooch
 
-from kaug import storage
+from kaug import files, progress, storage
 from kaug.errors import KaugError
 from kaug.progress import log
 
@@ -24,13 +32,23 @@ DOWNLOADS = {
         "20 Newsgroups, collected by Ken Lang and split by date by Jason Rennie",
     ),
 }
+PAUSES = (1, 5, 20, 60)  # seconds before each new attempt, since the last one that made headway
+
 _RECEIPT = ".kaug-sha256"
+_NETWORK = (urllib.error.URLError, http.client.HTTPException, ConnectionError, TimeoutError, ssl.SSLError)
+
+
+def _failed(url: str, error: Exception) -> KaugError:
+    return KaugError(f"{url} could not be downloaded ({error}). Try on a login node, or use --mirror.")
 
 
 def fetch(name: str, folder: Path | None = None, mirror: str | None = None) -> Path:
     """Make `folder` hold the data set. It appears whole or not at all, and is not downloaded twice."""
     if name not in DOWNLOADS:
-        raise KaugError(f"There is no download {name!r}. Choose from: {', '.join(DOWNLOADS)}.")
+        raise KaugError(
+            f"There is no download {name!r}. Choose {', '.join(DOWNLOADS)}, "
+            "a wiki such as enwiki, or a spaCy pipeline such as en_core_web_sm."
+        )
     download, folder = DOWNLOADS[name], (folder or Path(name)).expanduser()
     if (folder / _RECEIPT).is_file() and (folder / _RECEIPT).read_text() == download.sha256:
         return folder
@@ -45,9 +63,77 @@ def fetch(name: str, folder: Path | None = None, mirror: str | None = None) -> P
         except ValueError as error:
             raise KaugError(f"{url} did not give the expected file, so nothing was kept. {error}") from error
         except OSError as error:
-            raise KaugError(
-                f"{url} could not be downloaded ({error}). Try on a login node, or use --mirror."
-            ) from error
+            raise _failed(url, error) from error
         (draft / "content" / _RECEIPT).write_text(download.sha256)
         (draft / "content").rename(folder.resolve())
     return folder
+
+
+def _open(url: str, start: int = 0) -> http.client.HTTPResponse:
+    if not url.startswith(("http://", "https://")):
+        raise KaugError(f"{url} is not a web address. Give one that begins with https://.")
+    headers = {"User-Agent": "kaug (word embeddings)"}  # Wikimedia refuses clients that don't name themselves
+    request = urllib.request.Request(url, headers=headers | ({"Range": f"bytes={start}-"} if start else {}))
+    response: http.client.HTTPResponse = urllib.request.urlopen(request, timeout=60)
+    return response
+
+
+def text(url: str) -> str | None:
+    """A small text file, or None if the server has no such file."""
+    try:
+        with _open(url) as response:
+            return response.read(1 << 24).decode(errors="replace")
+    except _NETWORK as error:
+        if isinstance(error, urllib.error.HTTPError) and error.code == HTTPStatus.NOT_FOUND:
+            return None
+        raise _failed(url, error) from error
+
+
+def _continue(url: str, draft: Path) -> None:
+    """Add the rest of the file to `draft`, or all of it again if the server doesn't serve ranges."""
+    with _open(url, draft.stat().st_size) as response:
+        with draft.open("ab" if response.status == HTTPStatus.PARTIAL_CONTENT else "wb") as file:
+            total = file.tell() + (response.length or 0)
+            with progress.watching("Downloading", total, "bytes", lambda: (draft.stat().st_size, "")):
+                while block := response.read1(1 << 20):
+                    file.write(block)
+        if response.length:
+            raise ConnectionError("the connection closed early")
+
+
+def _complete(url: str, draft: Path) -> None:
+    furthest, failures = draft.stat().st_size, 0
+    while True:
+        try:
+            return _continue(url, draft)
+        except _NETWORK as error:
+            code = error.code if isinstance(error, urllib.error.HTTPError) else None
+            if code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:  # nothing is left
+                return None
+            if draft.stat().st_size > furthest:
+                furthest, failures = draft.stat().st_size, 0
+            if failures == len(PAUSES) or (code and code < 500 and code != HTTPStatus.TOO_MANY_REQUESTS):
+                kept = f" The same command resumes after the {furthest:,} bytes that are kept." if furthest else ""
+                raise KaugError(f"{_failed(url, error)}{kept}") from error
+            log.warning("The download broke off (%s). Resuming.", error)
+            time.sleep(PAUSES[failures])
+            failures += 1
+
+
+def resume(url: str, path: Path, sha1: str) -> None:
+    """Download a large file, from where an earlier attempt stopped. `path` appears once its checksum is right."""
+    draft = path.with_name(f".{path.name}.part")  # hidden, so that the folder's readers pass over it
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with filelock.FileLock(path.with_name(".kaug-lock"), timeout=0):
+            draft.touch()
+            _complete(url, draft)
+            with draft.open("rb") as file:
+                sound = hashlib.file_digest(file, "sha1").hexdigest() == sha1
+            if not sound:
+                draft.unlink()
+                raise KaugError(f"{url} fails its published checksum, so it was not kept. Run the command again.")
+            files.flush(draft)
+            draft.replace(path)
+    except filelock.Timeout:
+        raise KaugError(f"Another kaug is downloading into {path.parent}. Wait for it, or stop it first.") from None

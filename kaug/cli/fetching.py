@@ -5,13 +5,32 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from kaug.errors import KaugError
+
 
 def fetch(
-    name: Annotated[str, Argument(metavar="NAME", help="20newsgroups")],
+    name: Annotated[
+        str,
+        Argument(metavar="NAME", help="20newsgroups, a wiki such as enwiki, or a spaCy pipeline: en_core_web_sm."),
+    ],
     output: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="[default: ./NAME]")] = None,
-    mirror: Annotated[str | None, Option(metavar="URL", help="Another address of the same file.")] = None,
+    mirror: Annotated[
+        str | None,
+        Option(metavar="URL", help="Another address of the data set, of Wikimedia's dumps, or of conda-forge."),
+    ] = None,
+    date: Annotated[str | None, Option(metavar="YYYYMMDD", help="Which of a wiki's dumps. [default: latest]")] = None,
 ) -> None:
-    """Download a data set, check it and unpack it."""
+    """Download and check a data set, a wiki's dump or a spaCy pipeline. A dump's download resumes."""
     from kaug import downloads
+    from kaug.corpus import pipelines, wikimedia
 
-    print(downloads.fetch(name, output, mirror))
+    if wikimedia.NAME.fullmatch(name):
+        print(wikimedia.fetch(name, output, mirror, date))
+    elif date:
+        raise KaugError(f"--date picks one of a wiki's dumps, and {name!r} is not a wiki such as enwiki. Leave it out.")
+    elif not pipelines.NAME.fullmatch(name):
+        print(downloads.fetch(name, output, mirror))
+    elif output:
+        raise KaugError(f"{name} goes to kaug's cache, where --annotate finds it. Leave -o out, or set KAUG_CACHE_DIR.")
+    else:
+        print(pipelines.fetch(name, mirror) if mirror else pipelines.fetch(name))

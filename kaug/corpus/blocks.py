@@ -4,11 +4,12 @@ Its blocks are packed independently, and each opens with a 48-bit mark, though n
 A block is shifted into place and wrapped as a stream of its own, so one stream or many makes no difference.
 """
 
-import bz2
+import io
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import IO
 
+import indexed_bzip2
 import numpy as np
 
 _BLOCK, _END = 0x314159265359, 0x177245385090
@@ -55,8 +56,9 @@ def _unpacked(file: IO[bytes], first: int, last: int) -> bytes | None:
     ending = _END << 32 | _number(data, first % 8 + 48, 32)  # a stream of one block has that block's checksum
     stream = (_number(data, first % 8, count) << 80 | ending) << (-count % 8)
     try:
-        return bz2.decompress(b"BZh9" + stream.to_bytes((count + 87) // 8))
-    except (OSError, ValueError):
+        with indexed_bzip2.open(io.BytesIO(b"BZh9" + stream.to_bytes((count + 87) // 8)), parallelization=1) as block:
+            return bytes(block.read())
+    except (RuntimeError, ValueError):
         return None
 
 

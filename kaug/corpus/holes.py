@@ -4,22 +4,25 @@ import re
 
 from kaug.corpus.templates import ASIDE, HOLE, UNKNOWN
 
-CLOSING_MARKS = ".!?…。！？؟।۔։።"
-
-_UNKNOWNS = re.compile(f"{UNKNOWN}(?: ?{UNKNOWN})*")
+_UNKNOWNS = re.compile(f"{UNKNOWN}+")
 _BRACKETS = re.compile(r"( ?)\(([^()]*)\)")
 _CLAUSE = re.compile(r"(?<=[;,]) ")
 # Not after an initial or a short title such as "St.", and not before a small letter.
 _SENTENCE_END = re.compile(r"""((?:[!?…؟।۔]|\.(?<!\b\w\.)(?<!\b[A-Z][a-z]\.))["”’»)]* (?![a-z])|[。！？])""")
 
 
+def at_rest(text: str) -> bool:
+    """Whether no sentence is open at the end of the text."""
+    return text.rstrip(f"\"'”’») {UNKNOWN}")[-1:] in ".:!?…。！？؟।۔։።"
+
+
 def _judged(marks: re.Match[str]) -> str:
     """An unknown template is a hole where it stands as a word. A note clings to a word, or follows a sentence."""
     text, (start, stop) = marks.string, marks.span()
-    before, after = text[max(0, start - 3) : start], text[stop : stop + 2]
+    before, after = text[max(0, start - 20) : start], text[stop : stop + 2]
     if before and before[-1] != " ":
         return HOLE if before[-1] in "([$£€/–-“" or before.endswith(' "') else ""
-    if before.rstrip('"”’») ')[-1:] not in CLOSING_MARKS + ":" and ":" not in before:
+    if not at_rest(before):
         return HOLE
     return HOLE if after.lstrip()[:1].islower() or after[:1] in {",", ".", ";", ")"} else ""
 

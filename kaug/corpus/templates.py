@@ -67,7 +67,7 @@ def _convert(values: list[str], named: Named) -> str:
 
 
 def _date(values: list[str], named: Named) -> str:
-    year, month, day = [*values, "", ""][:3]
+    year, month, day = [values[0], *values[1:], "", ""][:3]
     if month.isdecimal():
         month = ["", *_MONTHS.split()][int(month[:3])]
     day = day.lstrip("0")
@@ -82,7 +82,7 @@ def _as_of(values: list[str], named: Named) -> str:
 
 
 def _fraction(values: list[str], named: Named) -> str:
-    *whole, over, under = values if len(values) > 1 else ["1", *values]
+    *whole, over, under = values if len(values) > 1 else ["1", values[0]]
     return " ".join([*whole, f"{over}/{under}"])
 
 
@@ -96,20 +96,12 @@ def _quotation(values: list[str], named: Named) -> str:
     return f"\n\n{named.get('text') or named.get('quote') or values[0]}\n\n"
 
 
-def _ship(prefix: str) -> Renderer:
-    return lambda values, named: f"{prefix} {values[0]}"
-
-
 def _form(pattern: str) -> Renderer:
     return lambda values, named: pattern.format(*values)
 
 
 def _before(word: str) -> Renderer:
     return lambda values, named: word + "–".join(values[:2]) if values else word.rstrip()
-
-
-def _joined(between: str) -> Renderer:
-    return lambda values, named: between.join(filter(None, values))
 
 
 def _names(listed: str) -> list[str]:
@@ -140,7 +132,7 @@ _SYMBOLS = {
     "' \", '\"": '&#39;"',
     "\" ', \"'": '"&#39;',
     '-"': '"',
-    "=": "=",
+    "=": "&#61;",
     "!": "&#124;",
     "pi": "π",
     "times": "×",
@@ -155,7 +147,9 @@ _CURRENCIES = {
     "jpy, ¥": "¥",
     "inr": "₹",
 }
-_FAMILIES: dict[str, Renderer] = {
+_FAMILIES: dict[str, Renderer | str] = {
+    _SILENT: "",
+    **_SYMBOLS,
     _FIRST: lambda values, named: values[0] if values else named["text"],
     _LAST: lambda values, named: named.get("text") or values[-1],
     "langx": lambda values, named: named.get("text") or values[1],
@@ -168,7 +162,7 @@ _FAMILIES: dict[str, Renderer] = {
     "ill, interlanguage link, interlanguage link multi, lien": lambda values, named: named.get("lt") or values[0],
     "nihongo, nihongo2, nihongo3": lambda values, named: next(filter(None, [*values[:1], *values[:0:-1], HOLE])),
     "harvtxt, harvnb, harvcoltxt": lambda values, named: f"{' and '.join(values[:-1])} ({values[-1]})",
-    "sic, chem, linktext": _joined(""),
+    "sic, chem, linktext, mp, mpl": lambda values, named: "".join(values),
     "date, date-, unité, nombre, nb, ship": lambda values, named: " ".join(filter(None, values[:3])),
     "circa, c., ca": _before("c. "),
     "fl, fl., floruit": _before("fl. "),
@@ -177,22 +171,17 @@ _FAMILIES: dict[str, Renderer] = {
     "née, nee": _before("née "),
     "isbn": _before("ISBN "),
     "e": _form("×10^{}"),
-    "oldstyledate": _form("{} {}"),
+    "oldstyledate, bibleref, bibleref2, bibleverse": _form("{} {}"),
     "oldstyledateny": _form("{}"),
-    "bibleref, bibleref2, bibleverse": _form("{} {}"),
-    "mp, mpl": _joined(""),
     "nuclide": _form("{}-{}"),
     "sclass, sclass2": _form("{}-class {}"),
     "citation, cita": lambda values, named: f'"{values[0]}"' if values else "",
-    "s, s-, -s, -s-": _form("{}e siècle"),
+    "s-": _form("{}e siècle"),
+    "music": lambda values, named: {"flat": "♭", "sharp": "♯", "natural": "♮"}[values[0]],
     **{names: _before(sign) for names, sign in _CURRENCIES.items()},
-    **{prefix: _ship(prefix.upper()) for prefix in _names("uss, hms, hmas, hmcs, sms, ss, rms, mv")},
+    **{prefix: _form(prefix.upper() + " {}") for prefix in _names("uss, hms, hmas, hmcs, sms, ss, rms, mv")},
 }
-_RENDERERS: dict[str, Renderer | str] = {
-    name: renderer
-    for names, renderer in (*_FAMILIES.items(), *_SYMBOLS.items(), (_SILENT, ""))
-    for name in _names(names)
-}
+_RENDERERS = {name: renderer for names, renderer in _FAMILIES.items() for name in _names(names)}
 _SOUND = re.compile(r"ipac?-[a-z-]+|respell|audio(?:-ipa)?|pronunciation|pron-en|api|мфа|lautschrift|coord")
 
 

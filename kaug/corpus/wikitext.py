@@ -13,6 +13,7 @@ from kaug.corpus import holes, templates
 from kaug.corpus.templates import ASIDE, HOLE, UNKNOWN
 
 DEEPEST = 20  # templates or links inside each other
+_SHORT = 30  # characters; a shorter paragraph without a closing mark is a label
 
 _UNSEEN = "ref|references|gallery|imagemap|timeline|graph|mapframe|maplink|inputbox|categorytree|templatedata"
 _UNSEEN += "|templatestyles|indicator|includeonly|section|style|script|pre"
@@ -53,7 +54,9 @@ _SWITCH = re.compile(r"__[^\W_a-z]++(?:_[^\W_a-z]++)*+__")
 _DEBRIS = re.compile(r"\{\{|\}\}|\[\[|\]\]|\|")
 _ENTITY = re.compile(r"&#?\w{1,8};")
 _SPACES = re.compile("  +")
-_LOOSE_MARK = re.compile(r" ([,.])(?=\s|$)")
+_LOOSE_MARK = re.compile(r" (?=[,.](?!\S))")
+_DOUBLE_MARK = re.compile(r",(?=[,;]|\.(?!\S))")
+_SLACK_BRACKET = re.compile(r"\((?:[ ,;)]|[^()]*+(?<=[ ,;])\))")
 _WORD = re.compile(r"[^\W\d_]")
 _INVISIBLE = {"\xa0": " ", "\t": " ", "\xad": "", "\u200b": "", "\u200e": "", "\u200f": "", "\ufeff": ""}
 _INVISIBLE |= dict.fromkeys("\r\x0b\x0c\x85\u2009\u202f\u2028\u2029", " ")
@@ -65,7 +68,7 @@ class TooDeepError(Exception):
 
 class Prose(NamedTuple):
     text: str
-    lines: int  # left out: headings, tables, and list items that aren't sentences
+    lines: int  # left out: headings, tables, labels, and list items that aren't sentences
     sentences: int  # left out for a hole
 
 
@@ -82,7 +85,7 @@ def _literal(element: re.Match[str]) -> str:
     if element[1].lower() == "nowiki":
         return _SYNTAX.sub(lambda sign: f"&#{ord(sign[0])};", content) or "<nowiki/>"  # which parts two apostrophes
     plain = element[1].lower() != "hiero" and "_" not in content and _PLAIN_FORMULA.fullmatch(content)
-    return content.strip().replace("=", "&#61;") if plain else HOLE
+    return content.strip().replace("=", "&#61;") if plain else HOLE + "." * content.rstrip().endswith(".")
 
 
 def _link(link: re.Match[str], namespaces: Mapping[str, int]) -> str:
@@ -120,21 +123,22 @@ def _paragraphs(text: str) -> tuple[list[str], int]:
             tables += 1
         elif tables:
             tables -= bare.startswith("|}")
-        elif bare[0] not in "*#:;|!" and not bare.startswith("----") and (line[0] != " " or _ends_sentence(bare)):
-            kept[-1].append(line)
-            in_prose = in_prose or _ends_sentence(bare)
+        elif bare.lstrip(": ").startswith(HOLE):  # a displayed formula belongs to the sentence that leads to it
+            if not kept[-1] and len(kept) > 1:
+                kept.pop()
+            kept[-1].append(bare.lstrip(": "))
             continue
-        elif in_prose and bare[0] in "*#:" and _ends_sentence(bare) and "//" not in bare:
+        elif bare[0] not in "*#:;|!" and not bare.startswith("----") and (line[0] != " " or holes.at_rest(bare)):
+            kept[-1].append(line)
+            in_prose = in_prose or holes.at_rest(bare)
+            continue
+        elif in_prose and bare[0] in "*#:" and holes.at_rest(bare) and "//" not in bare:
             kept += [[bare.lstrip("*#:; ")], []]
             continue
         left_out += bool(bare)
         if kept[-1]:
             kept.append([])
     return [" ".join(lines) for lines in kept if lines], left_out
-
-
-def _ends_sentence(line: str) -> bool:
-    return line.rstrip("\"'”’») ")[-1:] in holes.CLOSING_MARKS + ":"
 
 
 def _tag(tag: re.Match[str]) -> str:
@@ -161,9 +165,11 @@ def prose(text: str, namespaces: Mapping[str, int]) -> Prose:
         text = text.replace(character, plain)
     paragraphs, sentences = [], 0
     for paragraph in _SPACES.sub(" ", text).split("\n"):
-        if any(sign in paragraph for sign in (UNKNOWN, HOLE, ASIDE, "()", "( ", " )", "(,", "(;")):
+        if UNKNOWN in paragraph or HOLE in paragraph or ASIDE in paragraph or _SLACK_BRACKET.search(paragraph):
             paragraph, lost = holes.mend(paragraph)
             paragraph, sentences = _SPACES.sub(" ", paragraph), sentences + lost
-        if _WORD.search(paragraph):
+        if _WORD.search(paragraph) and (len(paragraph) >= _SHORT or holes.at_rest(paragraph)):
             paragraphs.append(paragraph.strip())
-    return Prose("".join(_LOOSE_MARK.split("\n".join(paragraphs))), lines, sentences)
+        else:
+            lines += bool(paragraph.strip())
+    return Prose(_DOUBLE_MARK.sub("", _LOOSE_MARK.sub("", "\n".join(paragraphs))), lines, sentences)

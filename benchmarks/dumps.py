@@ -1,0 +1,116 @@
+"""Dumps: kaug's prose and speed beside wikiextractor's, and one worker against two on a large multistream dump."""
+
+import argparse
+import bz2
+import hashlib
+import itertools
+import re
+import resource
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from harness import KAUG, machine, row, run, table
+
+from kaug.corpus import documents, plan
+
+# Neither tool is judged by its own rules. These signs are looked for in both outputs alike.
+HOLES = re.compile(
+    r"""\(\s*[,;:]?\s*\) | \(\s*[,;:] | [,;]\s*\) | \s\) | \(\s   # an empty or half-empty bracket
+    | \S[ ]{2,}\S | \w[ ][,.;](?=\s|$) | [,;]\s*[,;]              # nothing between two spaces or marks
+    | \s""\s | \b(?:formula|codice)_\d+""",
+    re.VERBOSE | re.MULTILINE,
+)
+MARKUP = re.compile(
+    r"\{\{|\}\}|\[\[|\]\]|\{\||\|\}|\|\||^[|!]|''|==|__[A-Z]+__|</?[a-z]+[^<>\n]*>|&#?\w+;|thumb\||\b(?:Category|File):\w",
+    re.MULTILINE,
+)
+
+
+def read(path, scratch):
+    """The texts that `prepare` goes on to split into words."""
+    spans, dropped = plan.survey([path], scratch / "spool")
+    return "\n".join(text for span in spans for text in documents.read(span, documents.Reading(), dropped)[0])
+
+
+def cpu_seconds(*command, **variables):
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    run(*command, **variables)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
+
+
+def compare(options, scratch):
+    peer = {"PYTHONPATH": options.peer} if options.peer else {}
+    table("dump", "tool", "words", "holes", "markup", "MB of XML a CPU second", "with start-up and output")
+    for number, path in enumerate(options.dumps):
+        size, folder = len(bz2.decompress(path.read_bytes())) / 1e6, scratch / str(number)
+        extract = [sys.executable, "-m", "wikiextractor.WikiExtractor", "--no-templates", "--processes", 1, "-q"]
+        seconds = cpu_seconds(*extract, "-o", folder, path, **peer)
+        start_up = cpu_seconds(*extract, "--help", **peer)
+        theirs = "\n".join(read(part, scratch) for part in sorted(folder.glob("*/*")))
+        began = time.process_time()
+        ours = read(path, scratch)
+        reading = time.process_time() - began
+        whole = cpu_seconds(*KAUG, "prepare", path, "-o", scratch / "corpus", "--overwrite", "--workers", 1)
+        for tool, text, times in (
+            ("wikiextractor", theirs, (seconds - start_up, seconds)),
+            ("kaug", ours, (reading, whole)),
+        ):
+            counts = len(text.split()), len(HOLES.findall(text)), len(MARKUP.findall(text))
+            row(path.name, tool, *counts, *(f"{size / each:.1f}" for each in times))
+
+
+def build(options, scratch):
+    """Real pages, over and over under new ids, a hundred to a stream as Wikimedia packs them."""
+    sources = [bz2.decompress(path.read_bytes()) for path in options.dumps]
+    pages = [page for xml in sources for page in re.findall(rb"(?s)  <page>.*?</page>\n", xml)]
+    numbered = (
+        re.sub(rb"<id>\d+", b"<id>%d" % number, page, count=1) for number, page in enumerate(itertools.cycle(pages), 1)
+    )
+    with options.output.open("wb") as file:
+        file.write(bz2.compress(sources[0].partition(b"  <page>")[0]))
+        size = 0
+        while size < options.megabytes * 1e6:
+            stream = b"".join(itertools.islice(numbered, 100))
+            file.write(bz2.compress(stream))
+            size += len(stream)
+        file.write(bz2.compress(b"</mediawiki>\n"))
+    print(f"{size / 1e6:.0f} MB of XML in {options.output.stat().st_size / 1e6:.0f} MB")
+
+
+def scale(options, scratch):
+    table("workers", "seconds", "times one worker", "peak MB of a process", "sentences", "their checksum")
+    first = None
+    for workers in (1, 2):
+        corpus = scratch / f"{workers}.zarr"
+        timed = run(*KAUG, "prepare", options.dump, "-o", corpus, "--workers", workers, "--json")
+        first = first or timed.seconds
+        run(*KAUG, "export", corpus, scratch / "sentences.txt")
+        with (scratch / "sentences.txt").open("rb") as file:
+            checksum = hashlib.file_digest(file, "sha256").hexdigest()[:12]
+        (scratch / "sentences.txt").unlink()
+        speed = f"{timed.seconds:.1f}", f"{first / timed.seconds:.2f}"
+        row(workers, *speed, round(timed.megabytes), timed.json["sentences"], checksum)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(required=True)
+    comparing, building, scaling = (commands.add_parser(task.__name__) for task in (compare, build, scale))
+    for command, task in ((comparing, compare), (building, build), (scaling, scale)):
+        command.set_defaults(task=task)
+    comparing.add_argument("dumps", nargs="+", type=Path, help="bzip2 dumps in UTF-8")
+    comparing.add_argument("--peer", help="a folder that holds the wikiextractor package, unless it is installed")
+    building.add_argument("output", type=Path)
+    building.add_argument("dumps", nargs="+", type=Path, help="bzip2 dumps in UTF-8, whose pages are repeated")
+    building.add_argument("--megabytes", type=int, default=1000)
+    scaling.add_argument("dump", type=Path)
+    options = parser.parse_args()
+    machine()
+    with tempfile.TemporaryDirectory() as scratch:
+        options.task(options, Path(scratch))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,171 @@
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from kaug.corpus import templates, wikitext
+
+
+def prose(text):
+    return wikitext.prose(text, {"datei": 6, "kategorie": 14, "diskussion": 1}).text
+
+
+@pytest.mark.parametrize(
+    ("markup", "words"),
+    [
+        ("{{convert|5|km|mi}}", "5 km"),
+        ("{{Convert| 5 |to|10|C|F|abbr=on}}", "5 to 10 °C"),
+        ("{{cvt|6|ft|2|in|m}}", "6 ft 2 inches"),
+        ("{{convert|3|-|4|e6acre|km2|0}}", "3–4 million acres"),
+        ("{{lang|fr|oui}}", "oui"),
+        ("{{lang-de|[[Haus (Gebäude)|Haus]]|links=no}}", "Haus"),
+        ("{{nowrap|a b}}", "a b"),
+        ("{{Template:Nowrap|{{math|1=a = {{frac|1|2}}}}}}", "a = 1/2"),
+        ("{{nowrap|a {{=}} b}}", "a = b"),
+        ("{{formatnum:3003}}", "3003"),
+        ("{{val|6.2|e=18|u=m}}", "6.2×10^18 m"),
+        ("{{as of|2010|5|lc=y}}", "as of May 2010"),
+        ("{{birth date|1809|02|12|mf=y}}", "February 12, 1809"),
+        ("{{circa|1500}}", "c. 1500"),
+        ("{{US$|7 million}}", "US$7 million"),
+        ("{{USS|Hornet|CV-12}}", "USS Hornet"),
+        ("''Eagle''{{'s}}", "Eagle's"),
+        ("below <10 ppm of lead, above >3", "below <10 ppm of lead, above >3"),
+        ("'''''bold''''' <span style='x'>and</span><br/>plain", "bold and plain"),
+        ("[[cat]]s, [[Dog#Kinds|dogs]], [[wikt:hen]], [[:en:Fox|foxes]]", "cats, dogs, hen, foxes"),
+        ("[[Star Wars: A New Hope]]", "Star Wars: A New Hope"),
+        ("[https://example.org the site][https://example.org]", "the site"),
+        ("<nowiki>[[a|b]] {{c}}</nowiki>", "[[a|b]] {{c}}"),
+        ("A&nbsp;&amp;&#32;B &copy", "A & B &copy"),
+        ("<math>x + 1</math>", "x + 1"),
+        ("old<ref name=a/><REF>Smith, {{cite|p=1}}.</ref>{{sfn|Lee|2001}}<!-- [[ -->{{Whatever}}", "old"),
+        ("Paris ({{IPA-fr|paʁi}}; born {{age|1}}, a city)", "Paris (a city)"),
+        ("Paris {{IPAc-en|p}} ({{respell|PA}})", "Paris"),
+        ("true {{some remark|date=May 2020}}", "true"),
+        ("one\nline", "one line"),
+    ],
+)
+def test_inline_markup_leaves_its_words(markup, words):
+    assert prose(f"It is {markup} long.") == f"It is {words} long."
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        '{| class="x"\n|+ Caption.\n|-\n| Cell.\n{|\n|Inner.\n|}\nMore of the cell.\n|}',
+        ":{|\n! Head.\n|}",
+        "{|\n|Closed by a template.\n{{end}}\n== Heading ==",
+        "{{table top}}\n|-\n| Cell.\n|}",
+        "<table><tr><td>Cell.<table><tr><td>Inner.</td></tr></table>More.</td></tr></table>",
+        "[[File:a.jpg|thumb|A [[b|caption]] with [https://example.org a link].]]",
+        "[[datei:a|mini|Two\nlines [https://example.org here]]]",
+        "[[Bild:a.PNG|mini|An alias that siteinfo doesn't list.]]",
+        "<gallery>\na.jpg|Caption.\n</gallery>",
+        "[[Category:Cats of the world, and of other places.]] [[Kategorie:Katzen.|K]] [[zh-min-nan:Niau.]]",
+        "[[Catégorie:An alias that siteinfo does not list.]]",
+        "{{Infobox\n| a = {{nowrap|Some words.}}\n| b = {x}\n}}__NOTOC__",
+        "== Books ==\n* Smith, J. A Title. London, 1900.\n----\n<references>\n<ref>Gone.</ref>\n</references>",
+        "* an item\n; a term\n code()\n\n12. Label",
+    ],
+)
+def test_what_is_not_prose_is_left_out(markup):
+    assert prose(f"Before it.\n\n{markup}\n\nAfter it.") == "Before it.\nAfter it."
+
+
+def test_list_items_that_are_sentences_stay():
+    found = wikitext.prose("It has rules:\n# The first is ''short.''\n# second\n{{quote|So it is.|Ann}}", {})
+    assert found == ("It has rules:\nThe first is short.\nSo it is.", 1, 0)
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "It weighs {{unheard of|5}} in St. Ives.",
+        "{{unheard of|5}} was a ship.",
+        "It is <math>\\frac{a}{b}</math> here.",
+        "It is given by\n\n:<math>\\pi</math>\nwhere all is known.",
+        "It is given by\n:<math>\\pi.</math>\n",
+        "It is [[broken here.",
+        "It is {{convert}} long.",
+    ],
+)
+def test_a_sentence_with_a_hole_is_counted_and_its_neighbours_stay(sentence):
+    text, _, lost = wikitext.prose(f"{{{{Box}}}} One is whole.{{{{note x}}}} {sentence} Two is whole.", {})
+    assert (text.split(), lost) == (["One", "is", "whole.", "Two", "is", "whole."], 1)
+
+
+PIECES = [
+    *[
+        "{{",
+        "}}",
+        "{",
+        "}",
+        "[[",
+        "]]",
+        "[",
+        "]",
+        "|",
+        "=",
+        ":",
+        "*",
+        "\n",
+        "\n\n",
+        " ",
+        "(",
+        ")",
+        ",",
+        ".",
+        "''",
+        "__",
+    ],
+    *["{|", "|}", "<", ">", "<ref>", "</ref>", "<ref ", "<!--", "-->", "<nowiki>", "</nowiki>", "<math>", "</math>"],
+    *[
+        "<table>",
+        "<b ",
+        "&",
+        "&#1;",
+        "&#10;",
+        "[http://",
+        "File:",
+        "{{x}}",
+        "{{nowrap|",
+        "{{IPAc-en}}",
+        "word",
+        "É",
+        "5",
+    ],
+]
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join))
+def test_any_markup_gives_tidy_lines_and_spares_the_paragraph_before(markup):
+    first, *lines = prose(f"The first one.\n\nThe second one. {markup}").split("\n")
+    assert first == "The first one."
+    for line in lines:
+        assert line == line.strip() != ""
+        assert not re.search("[\x00-\x1f]", line)
+        assert "<nowiki>" in markup or not re.search(r"\{\{|\}\}|\[\[|\]\]", line)
+
+
+@settings(max_examples=20)
+@given(st.lists(st.sampled_from(["", "1", "13", "²", "to", "km", "e=", "lc=y", "2=x", "{0}", "zebra"]), max_size=6))
+def test_every_template_takes_any_arguments_and_repeats_none(arguments):
+    for name in templates._RENDERERS:
+        assert templates.render("|".join([name, *arguments])).count("zebra") <= arguments.count("zebra")
+
+
+@pytest.mark.parametrize(
+    "piece", [*PIECES, "{{a|[[", "[[a[b", "( a", "{{x}} ", "__A", "a. <math>\\a</math> ", "<ref>a<"]
+)
+def test_a_page_of_one_repeated_piece_ends(piece):
+    """In quadratic time each would take many minutes."""
+    assert prose("It begins.\n==A==\nIt goes on.\n\n" + piece * (150_000 // len(piece))).startswith("It begins.\n")
+
+
+@pytest.mark.parametrize(("opening", "closing"), [("{{nowrap|", "}}"), ("[[a:b|", "]]")])
+def test_nesting_is_bounded(opening, closing):
+    assert prose(f"It is {opening * 15}deep{closing * 15}.") == "It is deep."
+    with pytest.raises(wikitext.TooDeepError):
+        prose(opening * 10_000 + "deep" + closing * 10_000)
