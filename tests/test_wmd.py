@@ -195,15 +195,16 @@ def test_ties_go_to_the_earlier_document():
         assert WMDClassifier(MODEL, 5).fit(documents).kneighbors([query])[1].tolist() == [[0, 2, 3, 4, 6]]
 
 
-def test_tfidf_weights_are_scikit_learns():
+@pytest.mark.parametrize("weights", ["tfidf", "log-tfidf"])
+def test_tfidf_weights_are_scikit_learns(weights):
     documents, (query,) = zipf_documents(40, 100, 50), zipf_documents(1, 100, 50, seed=5)
     query = [word for word in query + documents[7] if any(word in document for document in documents)]
-    weigher = TfidfVectorizer(analyzer=list, norm="l1").fit(documents)
+    weigher = TfidfVectorizer(analyzer=list, norm="l1", sublinear_tf=weights == "log-tfidf").fit(documents)
     words = weigher.get_feature_names_out()
     ours, *theirs = (
         dict(zip(words[row.indices], row.data, strict=True)) for row in weigher.transform([query, *documents])
     )
-    distances, _ = WMDClassifier(MODEL, 4, weights="tfidf").fit(documents).kneighbors([query])
+    distances, _ = WMDClassifier(MODEL, 4, weights=weights).fit(documents).kneighbors([query])
     np.testing.assert_allclose(distances[0], sorted(brute(MODEL, ours, bag) for bag in theirs)[:4], atol=1e-5)
 
 
@@ -213,6 +214,8 @@ def test_votes_tie_to_the_nearest():
     assert estimator.predict(["q"]).tolist() == ["z"]
     assert estimator.predict_proba(["q"]) == pytest.approx(np.array([[0.5, 0.5]]))
     assert estimator.set_params(n_neighbors=3).predict(["q"]).tolist() == ["a"]
+    by_rank = np.array([[3 / 4 + 3 / 5, 1]])
+    assert estimator.set_params(vote="rank").predict_proba(["q"]) == pytest.approx(by_rank / by_rank.sum())
 
 
 def test_empty_documents_are_reported_and_never_neighbours():

@@ -12,7 +12,7 @@ from kaug.model import bags
 from kaug.model.contents import Vectors
 from kaug.model.search import unit
 
-WEIGHTS = ("count", "tfidf")
+WEIGHTS = ("count", "tfidf", "log-tfidf")
 
 
 @dataclass(frozen=True)
@@ -27,9 +27,11 @@ def weigh(documents: csr_array, queries: csr_array, weights: str) -> tuple[csr_a
     if weights not in WEIGHTS:
         raise KaugError(f"The setting weights is {weights!r}. Choose from: {', '.join(WEIGHTS)}.")
     having = np.bincount(documents.indices, minlength=documents.shape[1])
-    factors = 1 + np.log((1 + documents.shape[0]) / (1 + having)) * (weights == "tfidf")
+    factors = 1 + np.log((1 + documents.shape[0]) / (1 + having)) * (weights != "count")
 
     def shares(counts: csr_array) -> csr_array:
+        if weights == "log-tfidf":
+            counts = csr_array((1 + np.log(counts.data), counts.indices, counts.indptr), counts.shape)
         weighted = counts @ diags_array(factors)
         return csr_array(diags_array(1 / np.maximum(weighted.sum(axis=1), 1e-300)) @ weighted).sorted_indices()
 

@@ -6,27 +6,38 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binomtest
 
+from kaug.errors import KaugError
+
 Classes = NDArray[np.int64]
 
+VOTES = ("majority", "rank")
 
-def tally(documents: NDArray[np.int64], classes: Classes, size: int) -> NDArray[np.float64]:
+
+def check(vote: str) -> str:
+    if vote not in VOTES:
+        raise KaugError(f"The setting vote is {vote!r}. Choose from: {', '.join(VOTES)}.")
+    return vote
+
+
+def tally(documents: NDArray[np.int64], classes: Classes, size: int, vote: str) -> NDArray[np.float64]:
     """(queries, size) votes. A tie goes to the class with the nearest neighbour, by a sliver of a vote."""
     votes, nearest = np.zeros((2, len(documents), size))
     for rank in reversed(range(documents.shape[1])):
         queries = np.flatnonzero(documents[:, rank] >= 0)
         cells = queries, classes[documents[queries, rank]]
-        votes[cells] += 1
+        votes[cells] += 3 / (3 + rank) if vote == "rank" else 1
         nearest[cells] = 1 - rank / documents.shape[1]
     return np.asarray(votes + 1e-9 * nearest)
 
 
-def predict(documents: NDArray[np.int64], classes: Classes) -> Classes:
-    return np.where(documents[:, 0] >= 0, tally(documents, classes, classes.max() + 1).argmax(axis=1), -1)
+def predict(documents: NDArray[np.int64], classes: Classes, vote: str) -> Classes:
+    return np.where(documents[:, 0] >= 0, tally(documents, classes, classes.max() + 1, vote).argmax(axis=1), -1)
 
 
-def best_k(documents: NDArray[np.int64], classes: Classes) -> int:
+def best_k(documents: NDArray[np.int64], classes: Classes, vote: str) -> int:
     """The k that is most often right, given each training document's neighbours among the others; ties go up."""
-    return max((np.sum(predict(documents[:, :k], classes) == classes), k) for k in range(1, documents.shape[1] + 1))[1]
+    sizes = range(1, documents.shape[1] + 1)
+    return max((np.sum(predict(documents[:, :k], classes, vote) == classes), k) for k in sizes)[1]
 
 
 def accuracy(predicted: Classes, truth: Classes) -> dict[str, Any]:

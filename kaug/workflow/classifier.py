@@ -35,6 +35,7 @@ class WMDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         model: Model | files.PathLike | None = None,
         n_neighbors: int = 10,
         *,
+        vote: str = "majority",
         weights: str = "count",
         normalize: bool = True,
         stop_words: bags.StopWords = "english",
@@ -44,6 +45,7 @@ class WMDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ) -> None:
         self.model = model
         self.n_neighbors = n_neighbors
+        self.vote = vote
         self.weights = weights
         self.normalize = normalize
         self.stop_words = stop_words
@@ -108,7 +110,8 @@ class WMDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         if not len(self.classes_):
             raise KaugError("This estimator was fitted without labels, so it can only search.")
-        return voting.tally(self.kneighbors(X, return_distance=False), self.targets_, len(self.classes_))
+        vote = voting.check(self.vote)
+        return voting.tally(self.kneighbors(X, return_distance=False), self.targets_, len(self.classes_), vote)
 
     def _shares(self, votes: NDArray[np.float64]) -> NDArray[np.float64]:
         votes = np.where(votes.any(axis=1, keepdims=True), votes, np.bincount(self.targets_))

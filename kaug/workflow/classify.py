@@ -42,6 +42,7 @@ class _Task:
     classes: voting.Classes  # of the training documents
     truth: voting.Classes
     k: int | Literal["auto"]
+    vote: str
     bagging: bags.Bagging
     weights: str
     normalize: bool
@@ -52,9 +53,9 @@ class _Task:
         return train, train if self.test is None else counts[len(self.train) :]
 
     def answer(self, search: Search) -> tuple[Neighbours, voting.Classes, dict[str, Any]]:
-        k = voting.best_k(search(LARGEST_CHOSEN_K, True).documents, self.classes) if self.k == "auto" else self.k
+        k = voting.best_k(search(LARGEST_CHOSEN_K, True).documents, self.classes, self.vote) if self.k == "auto" else self.k
         found = search(k, self.test is None)
-        predicted = voting.predict(found.documents, self.classes)
+        predicted = voting.predict(found.documents, self.classes, self.vote)
         return found, predicted, voting.accuracy(predicted, self.truth) | {"k": k}
 
 
@@ -123,7 +124,8 @@ def _by_overlap(task: _Task, counts: csr_array, tokens: list[str]) -> dict[str, 
         weighed = problem.weigh(train, train if leave_one_out else test, weights)
         return baselines.search(*weighed, min(k, len(task.train)), leave_one_out)
 
-    return {name: task.answer(partial(search, weights))[2] for name, weights in (("bow", "count"), ("tfidf", "tfidf"))}
+    methods = {"bow": "count", "tfidf": "tfidf" if task.weights == "count" else task.weights}
+    return {name: task.answer(partial(search, weights))[2] for name, weights in methods.items()}
 
 
 def classify(
@@ -132,6 +134,7 @@ def classify(
     test: files.PathLike | None = None,
     *,
     k: int | Literal["auto"] = 10,
+    vote: str = "majority",
     weights: str = "count",
     normalize: bool = True,
     stop_words: bags.StopWords = "english",
@@ -172,7 +175,7 @@ def classify(
     if unseen := names[np.setdiff1d(truth, classes)].tolist():
         log.warning("  %d classes have no training document, such as %r.", len(unseen), unseen[0])
 
-    task = _Task(documents, queries, classes, truth, k, bagging, weights, normalize, pretokenized)
+    task = _Task(documents, queries, classes, truth, k, voting.check(vote), bagging, weights, normalize, pretokenized)
     with _keeping(work) as folder:
         found, predicted, summary, counted = _by_wmd(task, model, folder, workers)
         if compare is not None:
@@ -185,6 +188,7 @@ def classify(
         "protocol": "leave-one-out" if test is None else "train/test",
         "settings": {
             "k": k,
+            "vote": vote,
             "weights": weights,
             "normalize": normalize,
             "stop_words": stop_words if stop_words in ("english", "none") else sorted(bagging.stop_words),
