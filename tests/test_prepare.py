@@ -227,7 +227,7 @@ def test_a_finished_corpus_is_reused_and_never_silently_replaced(prepare, tmp_pa
 
 def test_an_interrupted_run_keeps_its_shards(prepare, monkeypatch):
     monkeypatch.setattr(plan, "PART_BYTES", len(RAW))
-    save, saved = shards._save, []
+    save, saved = shards.save, []
 
     def failing(path, *values):
         if len(saved) == 3 and not failing.done:
@@ -237,7 +237,7 @@ def test_an_interrupted_run_keeps_its_shards(prepare, monkeypatch):
         save(path, *values)
 
     failing.done = False
-    monkeypatch.setattr(shards, "_save", failing)
+    monkeypatch.setattr(shards, "save", failing)
     with pytest.raises(OSError, match="No space"):
         prepare({f"{number}.txt": TEXT for number in range(6)}, workers=1)
     assert list(prepare({})) == SENTENCES * 6

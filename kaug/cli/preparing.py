@@ -1,7 +1,7 @@
 """The prepare command."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 from typer import Argument, Option
 
@@ -12,8 +12,16 @@ from kaug.cli.printing import Json
 
 
 def prepare(
-    sources: Annotated[list[str], Argument(metavar="SOURCE", help="Files, folders, globs or archives of text.")],
+    sources: Annotated[
+        list[str], Argument(metavar="SOURCE", help="Files, folders, globs, archives, or a parsed corpus.")
+    ],
     output: Annotated[Path, Option("--output", "-o", metavar="CORPUS", help="The corpus to write.")],
+    annotate: Annotated[
+        str | None, Option(metavar="SPACY_MODEL", help="Parse with this spaCy pipeline, by name or path, and add tags.")
+    ] = None,
+    tags: Annotated[
+        str, Option(metavar="RULES", help="The tags that trees give: all, paper (only its rules) or lemmas.")
+    ] = "all",
     pretokenized: Pretokenized = False,
     text_field: TextField = "text",
     wrapped: Wrapped = None,
@@ -26,6 +34,8 @@ def prepare(
     summary = kaug.prepare(
         sources,
         output,
+        annotate=annotate,
+        tags=cast(Any, tags),
         pretokenized=pretokenized,
         text_field=text_field,
         wrapped=wrapped,

@@ -30,7 +30,7 @@ def parse(token: str) -> tuple[Kind, str]:
     label = key.rpartition("#")[2]
     if label == key:
         return Kind.TAG, key
-    return Kind.RELATION if key.startswith("_") and "@" in key else Kind.LEMMA, key
+    return Kind.RELATION if key.startswith("_") and "@" in label else Kind.LEMMA, key
 
 
 def part_of_speech(lemma: str) -> str:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from kaug import storage
 from kaug.corpus import documents, items, tokens
 from kaug.corpus.items import Kind
+from kaug.corpus.parses import pack, unpack
 from kaug.corpus.plan import Dropped, Span
 from kaug.errors import KaugError
 
@@ -26,11 +27,11 @@ def shard_path(corpus: Path, index: int) -> Path:
 
 
 def read_keys(shard: storage.Store) -> list[str]:
-    """Each local id's spelling. They are stored as one text, which reads ten times as fast as Zarr's strings."""
-    return shard.read("keys").tobytes().decode().split("\0")
+    """Each local id's spelling."""
+    return unpack(shard.read("keys"))
 
 
-def _save(path: Path, ids: NDArray[np.uint32], spellings: list[str], begun: int, dropped: Dropped) -> None:
+def save(path: Path, ids: NDArray[np.uint32], spellings: list[str], begun: int, dropped: Dropped) -> None:
     kinds, keys = np.zeros(len(spellings), np.uint8), spellings
     if items.TAG_MARK in "".join(spellings):
         parsed = [items.parse(spelling) for spelling in spellings]
@@ -44,12 +45,7 @@ def _save(path: Path, ids: NDArray[np.uint32], spellings: list[str], begun: int,
         "tags": len(ids) - int(counts[0]) - words,
         "dropped": dropped.rows(),
     }
-    storage.save_part(
-        path,
-        SHARD,
-        meta,
-        {"tokens": ids, "keys": np.frombuffer("\0".join(keys).encode(), np.uint8), "kinds": kinds, "counts": counts},
-    )
+    storage.save_part(path, SHARD, meta, {"tokens": ids, "keys": pack(keys), "kinds": kinds, "counts": counts})
 
 
 def write_part(path: Path, spans: list[Span], reading: documents.Reading) -> None:
@@ -65,7 +61,7 @@ def write_part(path: Path, spans: list[Span], reading: documents.Reading) -> Non
     encoded = tokens.encode(texts, wrapped, reading.pretokenized)
     del texts
     dropped.add("words of over 1,000 bytes left out", f"{spans[0].name} or the files after it", encoded.overlong)
-    _save(path, encoded.ids, encoded.spellings, begun, dropped)
+    save(path, encoded.ids, encoded.spellings, begun, dropped)
 
 
 def _batches(sentences: Iterable[Any], dropped: Dropped) -> Iterator[list[Any]]:
@@ -103,6 +99,6 @@ def write_sentences(corpus: Path, sentences: Iterable[Iterable[str]]) -> tuple[i
             raise KaugError(f"Every token must be a string of valid text ({error}).") from error
         if "\0" in "".join(spellings):
             raise KaugError("A token holds a NUL character, so it is not text. Remove it.")
-        _save(shard_path(corpus, written), ids, spellings, int(written == 0), Dropped())
+        save(shard_path(corpus, written), ids, spellings, int(written == 0), Dropped())
         written += 1
     return written, content.hexdigest(), dropped

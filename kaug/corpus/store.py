@@ -1,5 +1,7 @@
 """A prepared corpus: shards, their remappings, the vocabulary, and a manifest that binds them."""
 
+import os
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,11 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kaug import __version__, files, storage
+from kaug.corpus import conllu, parses
 from kaug.corpus.items import TAG_MARK, Kind
+from kaug.corpus.parses import PARSES, Parses, parses_path
 from kaug.corpus.plan import Dropped
 from kaug.corpus.shards import SHARD, read_keys, shard_path
 from kaug.corpus.vocabulary import REMAP, VOCABULARY, Vocabulary, remap_path
-from kaug.errors import KaugError
+from kaug.errors import DamagedStoreError, KaugError
 
 CORPUS = storage.Format("corpus", 1)
 _TOTALS = ("documents", "sentences", "words", "tags")
@@ -28,9 +32,19 @@ def finish(folder: Path, shards: int, items: int, dropped: Dropped, meta: dict[s
     shard_words = [store.meta["words"] for store in stores]
     stores += [storage.Store(remap_path(folder, index), REMAP) for index in range(shards)]
     stores.append(storage.Store(folder / "vocabulary", VOCABULARY))
+    if "annotation" in meta:
+        stores += [storage.Store(parses_path(folder, index), PARSES) for index in range(shards)]
     parts = {store.folder.name: store.checksum for store in stores}
     meta = meta | {"kaug": __version__, "summary": summary, "shard_words": shard_words, "parts": parts}
     storage.write(folder, CORPUS, meta, {})
+
+
+def _link(source: str, copy: str) -> None:
+    try:
+        os.link(source, copy)
+    except OSError:  # another file system, or one without links
+        shutil.copyfile(source, copy)
+        files.flush(Path(copy))
 
 
 class Corpus:
@@ -43,6 +57,8 @@ class Corpus:
         self.pretokenized: bool = store.meta["pretokenized"]
         self.summary: dict[str, Any] = store.meta["summary"]
         self.shard_words: list[int] = store.meta["shard_words"]
+        self.sources: str = store.meta.get("sources", self.key)  # the key, less the tag rules
+        self.annotation: dict[str, Any] | None = store.meta.get("annotation")  # None unless it holds parses
         self._part = store.part
 
     def __repr__(self) -> str:
@@ -72,17 +88,54 @@ class Corpus:
                 yield words[start:stop]
                 start = stop + 1
 
+    def parses(self) -> Iterator[Parses]:
+        """The trees of each shard, as the parser or the treebank gave them."""
+        if not self.annotation:
+            raise KaugError(f"{self.path} holds no parses. Prepare its sources with --annotate.")
+        for index in range(len(self.shard_words)):
+            yield parses.read(self._part(parses_path(self.path, index).name))
+
+    def lend_parses(self, folder: Path) -> list[DamagedStoreError]:
+        """Put the parses into an unfinished corpus, as hard links where possible. Returns the faults of the rest."""
+        faults = []
+        for index in range(len(self.shard_words)):
+            if (path := parses_path(folder, index)).exists():
+                continue
+            try:
+                part = self._part(path.name)
+                parses.read(part)
+            except DamagedStoreError as error:
+                faults.append(error)
+                continue
+            with storage.aside(path) as draft:
+                shutil.copytree(part.folder, draft, copy_function=_link, dirs_exist_ok=True)
+                draft.rename(path)
+        return faults
+
+    def _lines(self, path: files.PathLike) -> Iterator[str]:
+        for tokens, spellings in self._spelled():
+            for spelling in spellings[1:]:
+                if spelling.split() != [spelling]:
+                    raise KaugError(f"The token {spelling!r} would not survive in {path}, where spaces part tokens.")
+            spellings += " "
+            spellings[0] = "\n"
+            yield "".join(spellings[tokens].tolist()).replace(" \n", "\n")
+
+    def _trees(self, path: files.PathLike) -> Iterator[str]:
+        if self.summary["tags"] and not self.annotation:
+            raise KaugError(f"{self.path} has tags but no trees, so {path} would lose them. Export it as .txt.")
+        first = 1
+        for trees in self.parses() if self.annotation else map(conllu.bare, self._lines(path)):
+            yield from conllu.sentences(trees, first)
+            first += len(trees.lengths)
+
     def export(self, path: files.PathLike) -> None:
-        """Write a sentence a line, as gensim, fastText and `--pretokenized` read it."""
-        if files.suffixes(path)[0] != ".txt":
-            raise KaugError(f"{path}: a corpus is exported as .txt, which may be followed by .gz, .bz2, .xz or .zst.")
+        """Write .txt, a sentence a line as gensim, fastText and the CBOW-tag authors' tool read it; or .conllu."""
+        writer = {".txt": self._lines, ".conllu": self._trees}.get(files.suffixes(path)[0])
+        if not writer:
+            raise KaugError(
+                f"{path}: a corpus is exported as .txt or .conllu, which may be followed by .gz, .bz2, .xz or .zst."
+            )
         with files.writing(path) as file:
-            for tokens, spellings in self._spelled():
-                for spelling in spellings[1:]:
-                    if spelling.split() != [spelling]:
-                        raise KaugError(
-                            f"The token {spelling!r} would not survive in {path}, where spaces part tokens."
-                        )
-                spellings += " "
-                spellings[0] = "\n"
-                file.write("".join(spellings[tokens].tolist()).replace(" \n", "\n").encode())
+            for text in writer(path):
+                file.write(text.encode())

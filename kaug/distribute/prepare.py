@@ -1,20 +1,27 @@
 """Preparing a corpus on Dask bags: survey, encode, count, remap."""
 
 import functools
+import math
 import shutil
+from collections import Counter
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 import dask.bag
 
 from kaug import progress
-from kaug.corpus import plan, shards, store, vocabulary
+from kaug.corpus import parsing, plan, shards, store, tagging, vocabulary
 from kaug.corpus.documents import Reading
+from kaug.corpus.parses import parses_path
+from kaug.corpus.parsing import Pipeline
 from kaug.corpus.plan import Dropped, Span
+from kaug.corpus.tagging import Rules
 from kaug.distribute.local import Workers
 from kaug.errors import KaugError
+
+TASKS_EACH = 4  # with fewer parts than this for each worker, workers share the parsing of a part
 
 
 def _survey(paths: list[Path], spool: Path, workers: Workers) -> tuple[list[Span], Dropped]:
@@ -28,7 +35,7 @@ def _survey(paths: list[Path], spool: Path, workers: Workers) -> tuple[list[Span
 
 def _nothing(dropped: Dropped) -> KaugError:
     reasons = "".join(f" {row['first']}: {row['reason']}." for row in dropped.rows())
-    return KaugError(f"The sources hold no words.{reasons} Give plain text, JSON Lines or wikiextractor output.")
+    return KaugError(f"The sources hold no words.{reasons} Give plain text, JSON Lines, a wiki dump or CoNLL-U.")
 
 
 def index(folder: Path, count: int, dropped: Dropped, meta: dict[str, Any], workers: Workers) -> None:
@@ -46,26 +53,94 @@ def index(folder: Path, count: int, dropped: Dropped, meta: dict[str, Any], work
         raise _nothing(dropped)
 
 
-def build(paths: list[Path], reading: Reading, key: str, folder: Path, workers: Workers) -> None:
-    """Make `folder` a corpus of these files, keeping the shards that it already has."""
+def _sorted_out(spans: list[Span], reading: Reading, annotating: bool, dropped: Dropped) -> list[list[Span]]:
+    """The parts, none of which mixes trees with text. Sources that can't share a corpus are refused."""
+    trees, texts = ([span for span in spans if (span.layout == "conllu") == wanted] for wanted in (True, False))
+    if trees and texts and not annotating:
+        if _size(texts) > _size(trees):
+            raise KaugError(f"{trees[0].name} is CoNLL-U and {texts[0].name} isn't. Pass --annotate, or part them.")
+        for name in dict.fromkeys(span.name for span in texts):  # a treebank's README and licence
+            dropped.add("files skipped: text among CoNLL-U (--annotate would parse it)", name)
+        texts = []
+    tagged = {span.layout == "tagged": span.name for span in texts}
+    if annotating and True in tagged:
+        raise KaugError(f"{tagged[True]} is tagged already. Leave --annotate out.")
+    if len(tagged) == 2 and not reading.pretokenized:
+        raise KaugError(f"{tagged[True]} is tagged text and {tagged[False]} isn't. Pass --pretokenized, or part them.")
+    runs = (plan.group((span.stop - span.start for span in some), plan.PART_BYTES) for some in (trees, texts))
+    return [some[run] for some, found in zip((trees, texts), runs, strict=True) for run in found]
+
+
+def _size(spans: list[Span]) -> int:
+    return sum(span.stop - span.start for span in spans)
+
+
+def _watching(title: str, unit: str, folder: Path, sizes: dict[Path, int]) -> AbstractContextManager[Any]:
+    def written() -> tuple[int, str]:
+        return sum(sizes.get(path, 0) for path in folder.iterdir()), ""
+
+    return progress.watching(title, sum(sizes.values()), unit, written)
+
+
+def _clear(folder: Path) -> None:
+    for leftover in folder.glob(".*"):  # the unpacked text, tallies, and drafts of tasks that were killed
+        shutil.rmtree(leftover, ignore_errors=True)
+
+
+def _parse(
+    parts: list[list[Span]], reading: Reading, pipeline: Pipeline | None, folder: Path, workers: Workers
+) -> None:
+    tasks = [(parses_path(folder, at), spans, reading, pipeline) for at, spans in enumerate(parts)]
+    waiting = [task for task in tasks if not task[0].exists()]
+
+    def parsed() -> tuple[int, str]:
+        pieces = Counter(path.name.partition("-piece-")[0][1:] for path in folder.glob(".parses-*-piece-*[0-9]"))
+        names = {path.name for path in folder.iterdir()}
+        begun = (
+            _size(spans) if path.name in names else min(_size(spans), pieces[path.name] * parsing.PIECE_CHARACTERS)
+            for path, spans, *_ in tasks
+        )
+        return sum(begun), ""
+
+    with progress.watching("Parsing", sum(map(_size, parts)), "bytes", parsed):
+        if pipeline and workers.count > 1 and 0 < len(waiting) < TASKS_EACH * workers.count:
+            shares = min(workers.count, math.ceil(TASKS_EACH * workers.count / len(waiting)))
+            texts = [task for task in waiting if task[1][0].layout != "conllu"]
+            workers.each(parsing.parse_share, [(*task, share, shares) for task in texts for share in range(shares)])
+        workers.each(parsing.parse_part, waiting)
+
+
+def tag(folder: Path, count: int, dropped: Dropped, rules: Rules, meta: dict[str, Any], workers: Workers) -> None:
+    """Turn a folder of `count` stores of parses into a corpus. `dropped` is what never reached a part."""
+    tasks = [(shards.shard_path(folder, at), parses_path(folder, at), rules) for at in range(count)]
+    with _watching("Tagging", "parts", folder, {task[0]: 1 for task in tasks}):
+        workers.each(tagging.write_part, tasks)
+    annotation = {"rules": rules, "version": tagging.VERSION, "unread": dropped.rows()}
+    index(folder, count, dropped, meta | {"pretokenized": False, "annotation": annotation}, workers)
+
+
+def build(
+    paths: list[Path],
+    reading: Reading,
+    pipeline: Pipeline | None,
+    rules: Rules,
+    meta: dict[str, Any],
+    folder: Path,
+    workers: Workers,
+) -> None:
+    """Make `folder` a corpus of these files, keeping the parses and shards that it already has."""
     spool = folder / ".unpacked"
     spool.mkdir(parents=True, exist_ok=True)
     spans, dropped = _survey(paths, spool, workers)
-    tagged = {span.layout == "tagged": span.name for span in spans}
-    if len(tagged) == 2 and not reading.pretokenized:
-        raise KaugError(f"{tagged[True]} is tagged text and {tagged[False]} isn't. Pass --pretokenized, or part them.")
-    reading = replace(reading, pretokenized=reading.pretokenized or True in tagged)
-
-    sizes = [span.stop - span.start for span in spans]
-    runs, before = plan.group(sizes, plan.PART_BYTES), [0, *accumulate(sizes)]
-    part_bytes = {shards.shard_path(folder, at): before[run.stop] - before[run.start] for at, run in enumerate(runs)}
-
-    def written() -> tuple[int, str]:
-        return sum(part_bytes.get(path, 0) for path in folder.iterdir()), ""
-
-    with progress.watching("Preparing", before[-1], "bytes", written):
-        parts = [(path, spans[run], reading) for path, run in zip(part_bytes, runs, strict=True)]
-        workers.each(shards.write_part, parts)
-    for leftover in folder.glob(".*"):  # the unpacked text, and drafts of tasks that were killed
-        shutil.rmtree(leftover, ignore_errors=True)
-    index(folder, len(runs), dropped, {"key": key, "pretokenized": reading.pretokenized}, workers)
+    parts = _sorted_out(spans, reading, pipeline is not None, dropped)
+    if pipeline or any(span.layout == "conllu" for span in spans):
+        _parse(parts, reading, pipeline, folder, workers)
+        _clear(folder)
+        tag(folder, len(parts), dropped, rules, meta, workers)
+        return
+    reading = replace(reading, pretokenized=reading.pretokenized or any(span.layout == "tagged" for span in spans))
+    tasks = [(shards.shard_path(folder, at), part, reading) for at, part in enumerate(parts)]
+    with _watching("Preparing", "bytes", folder, {path: _size(part) for path, part, _ in tasks}):
+        workers.each(shards.write_part, tasks)
+    _clear(folder)
+    index(folder, len(parts), dropped, meta | {"pretokenized": reading.pretokenized}, workers)

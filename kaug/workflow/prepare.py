@@ -2,18 +2,22 @@
 
 import codecs
 import os
+import shutil
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from contextlib import AbstractContextManager, suppress
+from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from kaug import files, storage
-from kaug.corpus import shards, sources
+from kaug.corpus import parsing, pipelines, shards, sources, tagging
 from kaug.corpus.documents import Reading
+from kaug.corpus.parsing import Pipeline
 from kaug.corpus.plan import Dropped
 from kaug.corpus.store import CORPUS, Corpus
+from kaug.corpus.tagging import Rules
 from kaug.distribute import local
 from kaug.distribute import prepare as bags
 from kaug.distribute.cores import cores
@@ -25,6 +29,8 @@ Source = files.PathLike | Iterable[files.PathLike] | Iterable[Iterable[str]]
 
 _VERSION = 1  # raise it when the same sources would give another corpus
 CLUSTER_BYTES = 512 << 20  # below this, threads are done before a process cluster pays for its start
+_CLUSTER_SHARDS = 16  # the same for tagging
+_CONLLU_COST = 16  # times that of as many bytes of text
 _FILE_BYTES = 16 << 10  # a file costs as much to open and examine as this much text does to encode
 
 
@@ -33,20 +39,68 @@ def _threads(size: int, paths: list[Path], workers: int) -> int:
     return workers if size > _FILE_BYTES * len(paths) else 1
 
 
+def _key(sources: str, rules: Rules) -> str:
+    return storage.digest(sources, rules, tagging.VERSION)
+
+
 @dataclass(frozen=True)
 class Texts:
     """Files to prepare, and the key of the corpus that they will give."""
 
     paths: list[Path]
     reading: Reading
-    key: str
+    sources: str  # a key of all but the tag rules, and so of the parses
     size: int  # bytes, once unpacked; an estimate
+    pipeline: Pipeline | None = None
+    rules: Rules = "all"
+
+    @property
+    def key(self) -> str:
+        return _key(self.sources, self.rules)
+
+    def _workers(self, count: int) -> AbstractContextManager[local.Workers]:
+        work = self.size + _FILE_BYTES * len(self.paths)
+        if self.pipeline:
+            count = min(count, 1 + self.size // parsing.PIECE_CHARACTERS)
+        elif any(files.suffixes(path)[0] == ".conllu" for path in self.paths):
+            work *= _CONLLU_COST
+        if count > 1 and (self.pipeline or work >= CLUSTER_BYTES):
+            return local.processes(count)
+        return local.threads(_threads(self.size, self.paths, count))
 
     def build(self, folder: Path, workers: int) -> Corpus:
         if not storage.holds(folder, CORPUS):
-            large = workers > 1 and self.size + _FILE_BYTES * len(self.paths) >= CLUSTER_BYTES
-            with local.processes(workers) if large else local.threads(_threads(self.size, self.paths, workers)) as pool:
-                bags.build(self.paths, self.reading, self.key, folder, pool)
+            meta = {"key": self.key, "sources": self.sources}
+            with self._workers(workers) as pool:
+                bags.build(self.paths, self.reading, self.pipeline, self.rules, meta, folder, pool)
+        return _announced(Corpus(folder))
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """A corpus whose parses are to be tagged anew."""
+
+    corpus: Corpus
+    rules: Rules
+
+    @property
+    def sources(self) -> str:
+        return self.corpus.sources
+
+    @property
+    def key(self) -> str:
+        return _key(self.sources, self.rules)
+
+    def build(self, folder: Path, workers: int) -> Corpus:
+        if not storage.holds(folder, CORPUS):
+            for fault in self.corpus.lend_parses(folder):
+                raise fault
+            log.info("Tagging the parses that %s holds.", self.corpus.path)
+            count, dropped = self.corpus.summary["shards"], Dropped()
+            dropped.extend((self.corpus.annotation or {})["unread"])
+            large = workers > 1 and count >= _CLUSTER_SHARDS
+            with local.processes(workers) if large else local.threads(workers) as pool:
+                bags.tag(folder, count, dropped, self.rules, {"key": self.key, "sources": self.sources}, pool)
         return _announced(Corpus(folder))
 
 
@@ -102,10 +156,56 @@ def examine(source: Source, reading: Reading, workers: int) -> Corpus | Texts | 
     return Texts(paths, reading, storage.digest("prepare", _VERSION, asdict(reading), contents), size)
 
 
+def _annotating(
+    found: Corpus | Texts | Sentences, name: files.PathLike | None, rules: Rules
+) -> Parsed | Texts | Sentences:
+    if isinstance(found, Corpus):
+        if not found.annotation:
+            remedy = "Give --annotate its sources, since it has lost case and punctuation" if name else "Train on it"
+            raise KaugError(f"{found.path} is already a corpus, and holds no parses. {remedy}.")
+        if name:
+            raise KaugError(
+                f"{found.path} is parsed already. Leave --annotate out to tag it anew, or give its sources."
+            )
+        return Parsed(found, rules)
+    if isinstance(found, Sentences):
+        if name:
+            raise KaugError("Token lists can't be annotated. Write a sentence a line to a file, and pass pretokenized.")
+        return found
+    if name is None:
+        return replace(found, rules=rules)
+    folder = pipelines.locate(name)
+    pipeline = Pipeline(folder, pipelines.checksum(folder))
+    sources = storage.digest(found.sources, parsing.VERSION, pipeline.checksum)
+    return replace(found, sources=sources, pipeline=pipeline, rules=rules)
+
+
+def _parsed_before(output: Path, sources: str) -> Corpus | None:
+    """The corpus at `output`, if it holds the parses of these very sources."""
+    with suppress(KaugError):
+        if (earlier := Corpus(output)).annotation and earlier.sources == sources:
+            return earlier
+    return None
+
+
+def _draft(workspace: Path, key: str) -> Path:
+    """The folder to build in. It takes over the parses of an unfinished run with other tag rules."""
+    folder = workspace / f"corpus-{key[:12]}"
+    folder.mkdir(exist_ok=True)
+    for other in set(workspace.glob("corpus-*")) - {folder}:
+        for path in other.glob("*parses-*"):
+            if not (folder / path.name).exists():
+                path.rename(folder / path.name)
+        shutil.rmtree(other)
+    return folder
+
+
 def prepare(
     source: Source,
     output: files.PathLike,
     *,
+    annotate: files.PathLike | None = None,
+    tags: Rules = "all",
     pretokenized: bool = False,
     text_field: str = "text",
     wrapped: bool | None = None,
@@ -115,17 +215,32 @@ def prepare(
 ) -> Corpus:
     """Turn files, folders, globs, archives or token lists into a corpus at `output`.
 
+    `annotate` is the name or folder of a spaCy pipeline to parse with, and `tags` names the rules that make tags
+    of trees. A parsed corpus as the source is tagged anew from the parses that it holds.
     Calling it again resumes an unfinished corpus and returns a finished one at once.
     """
     output, workers = Path(output).expanduser(), cores(workers)
-    found = examine(source, Reading(pretokenized, text_field, wrapped, encoding), workers)
-    if isinstance(found, Corpus):
-        raise KaugError(f"{found.path} is already a corpus. Train on it as it is.")
-    if isinstance(found, Texts) and stage.is_finished(output, CORPUS, found.key, overwrite):
-        return Corpus(output)
+    if tags not in get_args(Rules):
+        raise KaugError(f"There are no tag rules {tags!r}. Choose from: {', '.join(get_args(Rules))}.")
+    if annotate is not None:
+        pipelines.locate(annotate)  # before the sources are read for their checksums, which may take minutes
+    found = _annotating(examine(source, Reading(pretokenized, text_field, wrapped, encoding), workers), annotate, tags)
+    earlier = None
+    if not isinstance(found, Sentences):
+        earlier = _parsed_before(output, found.sources)
+        if earlier and earlier.key != found.key and not overwrite:
+            raise KaugError(
+                f"{output} holds the same parses under other tag rules. "
+                "--overwrite tags them anew, without parsing again."
+            )
+        if stage.is_finished(output, CORPUS, found.key, overwrite):
+            return Corpus(output)
     storage.check_replaceable(output, CORPUS)
-    with stage.workspace(output, found.key) if isinstance(found, Texts) else storage.aside(output) as folder:
-        corpus = found.build(folder / "corpus", workers)
+    with storage.aside(output) if isinstance(found, Sentences) else stage.workspace(output, found.sources) as space:
+        folder = space / "corpus" if isinstance(found, Sentences) else _draft(space, found.key)
+        if earlier and not earlier.lend_parses(folder):
+            found = Parsed(earlier, tags)
+        corpus = found.build(folder, workers)
         with stage.keeping("corpus"):
             if not stage.is_finished(output, CORPUS, corpus.key, overwrite):
                 storage.publish(corpus.path, output, CORPUS)

@@ -1,0 +1,144 @@
+"""CoNLL-U, read and written. A fault costs a sentence its tree, or at worst itself, and is named with its line."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kaug.corpus import documents
+from kaug.corpus.parses import UNKNOWN, Parses, numbered
+from kaug.corpus.plan import Dropped, Span
+
+Row = tuple[int, list[str]]  # a line's number and its ten fields
+Report = Callable[[str, int], None]
+
+_COUNTED_BYTES = 256 << 20  # further into a file than this, lines are counted from the start of the part
+_RANGE, _EMPTY_NODE = re.compile(r"\d+-\d+"), re.compile(r"\d+\.\d+")
+_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f]")
+_NEW_DOCUMENT = re.compile(r"^# *newdoc\b", re.MULTILINE)
+
+
+def _place(span: Span, line: int) -> str:
+    if span.start - span.origin > _COUNTED_BYTES:
+        return f"{span.name}, line {line} after byte {span.start - span.origin:,}"
+    with Path(span.path).open("rb") as file:
+        file.seek(span.origin)
+        for at in range(span.origin, span.start, 1 << 20):
+            line += file.read(min(1 << 20, span.start - at)).count(b"\n")
+    return f"{span.name}, line {line}"
+
+
+def _blocks(text: str) -> Iterator[list[Row]]:
+    """The lines of each sentence. Where a blank line is missing, a comment or a new word 1 tells."""
+    rows: list[Row] = []
+    begun = False  # a word has been seen
+    for number, line in enumerate(text.split("\n"), 1):
+        fields = line.rstrip().split("\t")
+        first = fields[0] = fields[0].lstrip(" \ufeff")
+        between = first.startswith("#") or fields == [""]
+        if (fields == [""] and rows) or (begun and first.partition("-")[0] == "1"):
+            yield rows
+            rows, begun = [], False
+        if not between:
+            rows.append((number, fields))
+            begun = begun or first.isdecimal()
+    if rows:
+        yield rows
+
+
+def _words(rows: list[Row], report: Report) -> list[Row]:
+    """The lines that are words, or none if the sentence can't be read."""
+    words: list[Row] = []
+    for row in rows:
+        number, fields = row
+        if len(fields) == 10 and fields[0] == str(len(words) + 1):
+            words.append(row)
+        elif _RANGE.fullmatch(fields[0]):
+            report("multiword tokens, read as their words", number)
+        elif _EMPTY_NODE.fullmatch(fields[0]):
+            report("empty nodes left out", number)
+        else:
+            fault = "an ID out of order" if len(fields) == 10 else "a line without ten fields parted by tabs"
+            report(f"sentences skipped: {fault}", number)
+            return []
+    return words
+
+
+def _offsets(words: list[Row], report: Report) -> list[int] | None:
+    """Each head's distance, or None for a sentence without a sound tree."""
+    offsets = []
+    for position, (number, fields) in enumerate(words, 1):
+        head = int(fields[6]) if fields[6].isdecimal() and len(fields[6]) < 10 else -1
+        if not 0 <= head <= len(words) or head == position:
+            if any(other[6] != UNKNOWN for _, other in words):
+                report("trees left out, their words kept: a HEAD that is no other word's ID", number)
+            return None
+        offsets.append(head and head - position)
+    return offsets
+
+
+def _circling(heads: NDArray[np.int32], longest: int) -> NDArray[np.bool_]:
+    """The words from which no root is reached."""
+    above = np.arange(len(heads)) + heads
+    for _ in range(longest.bit_length()):
+        above = above[above]
+    return np.asarray(heads[above] != 0)
+
+
+def read(span: Span, encoding: str | None, dropped: Dropped) -> tuple[Parses, int]:
+    """A span's trees, and how many documents begin in it."""
+
+    def report(reason: str, line: int) -> None:
+        dropped.add(reason, dropped.first.get(reason) or _place(span, line))
+
+    text = _CONTROLS.sub(" ", documents.text(span, encoding, dropped).replace("\r\n", "\n").replace("\r", "\n"))
+    analyses, labels, heads, glued, lengths, lines = [], [], [], [], [], []
+    for block in _blocks(text):
+        if not (words := _words(block, report)):
+            continue
+        offsets = _offsets(words, report)
+        heads += offsets or [0] * len(words)
+        lengths.append(len(words))
+        for number, fields in words:
+            if fields[2] in (UNKNOWN, "") and fields[1] != UNKNOWN and fields[3] != UNKNOWN:
+                report("words without a lemma, whose form stands in", number)
+            analyses.append("\t".join([field.strip() or UNKNOWN for field in fields[1:6]]))
+            labels.append((offsets and fields[7].strip()) or UNKNOWN)
+            glued.append("SpaceAfter=No" in fields[9])
+            lines.append(number)
+    distances, stops = np.array(heads, np.int32), np.cumsum(lengths, dtype=np.int64)
+    circling = np.flatnonzero(_circling(distances, max(lengths, default=0)))
+    for sentence, first in zip(*np.unique(np.searchsorted(stops, circling, "right"), return_index=True), strict=True):
+        report("trees left out, their words kept: heads that form a cycle", lines[circling[first]])
+        whole = slice(stops[sentence] - lengths[sentence], stops[sentence])
+        distances[whole], labels[whole] = 0, [UNKNOWN] * lengths[sentence]
+    (analyses, ids), (labels, relations) = numbered(analyses), numbered(labels)
+    trees = Parses(analyses, labels, ids, relations, distances, np.array(glued, np.bool_), np.array(lengths, np.int32))
+    unmarked = span.start == span.origin and not _NEW_DOCUMENT.search(text.lstrip().partition("\n\n")[0])
+    return trees, len(_NEW_DOCUMENT.findall(text)) + unmarked
+
+
+def sentences(trees: Parses, first: int) -> Iterator[str]:
+    """Each sentence as CoNLL-U, with ids counted from `first`."""
+    forms = [analysis.partition("\t")[0] for analysis in trees.analyses]
+    stop = 0
+    for number, length in enumerate(trees.lengths.tolist(), first):
+        start, stop = stop, stop + length
+        columns = (column[start:stop].tolist() for column in (trees.words, trees.heads, trees.relations, trees.glued))
+        lines, text = [], []
+        for position, (word, offset, relation, glued) in enumerate(zip(*columns, strict=True), 1):
+            label, misc = trees.labels[relation], "SpaceAfter=No" if glued else UNKNOWN
+            head = position + offset if offset else UNKNOWN if label == UNKNOWN else 0
+            lines.append(f"{position}\t{trees.analyses[word]}\t{head}\t{label}\t_\t{misc}\n")
+            text += forms[word], "" if glued else " "
+        yield f"# sent_id = {number}\n# text = {''.join(text[:-1])}\n{''.join(lines)}\n"
+
+
+def bare(text: str) -> Parses:
+    """Lines of words as sentences without any annotation."""
+    forms, words = numbered(text.split())
+    lengths = np.array([line.count(" ") + 1 for line in text.splitlines()], np.int32)
+    analyses, nothing = [form + 4 * f"\t{UNKNOWN}" for form in forms], np.zeros_like(words)
+    return Parses(analyses, [UNKNOWN], words, nothing, nothing.astype(np.int32), nothing != 0, lengths)

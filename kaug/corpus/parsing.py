@@ -1,0 +1,77 @@
+"""The tasks that turn a part of the plan into stored parses, a piece at a time."""
+
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from kaug import storage
+from kaug.corpus import conllu, documents, parses, passages, plan
+from kaug.corpus.documents import Reading
+from kaug.corpus.parses import PARSES, UNKNOWN, Parses
+from kaug.corpus.plan import Dropped, Span
+
+VERSION = 1  # raise it only when the same text and pipeline would give other trees: users then parse again
+PIECE_CHARACTERS = 250_000  # the most work that a killed worker loses: two seconds, or a minute with a transformer
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    folder: Path
+    checksum: str
+
+
+def _piece_path(path: Path, number: int) -> Path:
+    return path.with_name(f".{path.name}-piece-{number}")
+
+
+def _pieces(spans: list[Span], reading: Reading, dropped: Dropped) -> tuple[list[list[str]], int]:
+    """Passages, in groups that depend on the text alone, and the number of documents."""
+    found, begun = [], 0
+    for span in spans:
+        texts, wrapped, opened = documents.read(span, reading, dropped)
+        begun += opened
+        for text, joined in zip(texts, wrapped, strict=True):
+            found += passages.split(text, joined and not reading.pretokenized)
+    return [found[run] for run in plan.group(map(len, found), PIECE_CHARACTERS)], begun
+
+
+def _annotate(path: Path, piece: list[str], reading: Reading, pipeline: Pipeline) -> None:
+    if not path.exists():
+        from kaug.corpus.annotator import annotator  # spaCy takes seconds to import
+
+        parses.save(path, annotator(pipeline.folder, pipeline.checksum)(piece, reading.pretokenized), {})
+
+
+def parse_share(path: Path, spans: list[Span], reading: Reading, pipeline: Pipeline, share: int, shares: int) -> None:
+    """Parse some of a part's pieces ahead of `parse_part`, so that several workers can work on one part."""
+    if not path.exists():
+        for number, piece in list(enumerate(_pieces(spans, reading, Dropped())[0]))[share::shares]:
+            _annotate(_piece_path(path, number), piece, reading, pipeline)
+
+
+def _count_gaps(trees: Parses, where: str, dropped: Dropped) -> None:
+    if UNKNOWN in trees.labels:
+        loose = int((trees.relations == trees.labels.index(UNKNOWN)).sum())
+        dropped.add("words without a place in a tree, and so without relation tags", where, loose)
+
+
+def parse_part(path: Path, spans: list[Span], reading: Reading, pipeline: Pipeline | None) -> None:
+    """Store the trees of a part that is all CoNLL-U or all text, unless an earlier run has."""
+    if path.exists():
+        return
+    dropped, drafts = Dropped(), []
+    if pipeline and spans[0].layout != "conllu":
+        pieces, begun = _pieces(spans, reading, dropped)
+        drafts = [_piece_path(path, number) for number in range(len(pieces))]
+        for draft, piece in zip(drafts, pieces, strict=True):
+            _annotate(draft, piece, reading, pipeline)
+        del pieces
+        trees = parses.join([parses.read(storage.Store(draft, PARSES)) for draft in drafts])
+    else:
+        found = [conllu.read(span, reading.encoding, dropped) for span in spans]
+        trees, begun = parses.join([some for some, _ in found]), sum(opened for _, opened in found)
+    where = spans[0].name + (" or the files after it" if len(spans) > 1 else "")
+    _count_gaps(trees, where, dropped)
+    parses.save(path, trees, {"documents": begun, "dropped": dropped.rows(), "first": where})
+    for draft in drafts:
+        shutil.rmtree(draft, ignore_errors=True)
