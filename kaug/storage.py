@@ -145,17 +145,18 @@ class Store:
             except FileNotFoundError:
                 raise self._damage(f"{name} is missing") from None
 
-    def read(self, name: str, into: Array | None = None, rows: Array | None = None) -> Array:
-        """An array, or some of its `rows`, read a few chunks at a time so that no more is held than is asked for."""
+    def read(self, name: str, into: Array | None = None, rows: Array | None = None, stop: int | None = None) -> Array:
+        """An array, some of its `rows`, or those before `stop`. It is read a few chunks at a time, to spare memory."""
         self._verify(f"{name}/")
         array = zarr.open_array(self.folder / name, mode="r", zarr_format=3)
-        shape = array.shape if rows is None else (len(rows), *array.shape[1:])
+        stop = array.shape[0] if stop is None else stop
+        shape = (stop if rows is None else len(rows), *array.shape[1:])
         values = np.empty(shape, array.dtype) if into is None else into
         step = 4 * array.chunks[0]
         try:
-            for start in range(0, array.shape[0], step):
+            for start in range(0, stop, step):
                 if rows is None:
-                    values[start : start + step] = array[start : start + step]
+                    values[start : start + step] = array[start : min(stop, start + step)]
                 elif len(wanted := np.flatnonzero((rows >= start) & (rows < start + step))):
                     values[wanted] = array.oindex[rows[wanted]]
         except ValueError as error:
