@@ -127,7 +127,7 @@ def sentences(trees: Parses, first: int) -> Iterator[str]:
     for number, length in enumerate(trees.lengths.tolist(), first):
         start, stop = stop, stop + length
         columns = (column[start:stop].tolist() for column in (trees.words, trees.heads, trees.relations, trees.glued))
-        lines, text = [], []
+        lines, text = [], list[str]()
         for position, (word, offset, relation, glued) in enumerate(zip(*columns, strict=True), 1):
             label, misc = trees.labels[relation], "SpaceAfter=No" if glued else UNKNOWN
             head = position + offset if offset else UNKNOWN if label == UNKNOWN else 0

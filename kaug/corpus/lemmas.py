@@ -14,7 +14,7 @@ from spacy.tokens import Doc
 from kaug.corpus.encoder import distinct
 
 Rows = NDArray[np.uint64]
-COLUMNS = ["ORTH", "LEMMA", "POS", "TAG", "MORPH", "DEP"]
+COLUMNS: list[Any] = ["ORTH", "LEMMA", "POS", "TAG", "MORPH", "DEP"]
 
 
 def _conditions(ruler: Any) -> Iterator[tuple[str, str, Any]]:
@@ -56,7 +56,7 @@ class _Remembered:
         hashes, first, inverse = distinct(rows)
         if (new := ~np.isin(hashes, self._known, assume_unique=True)).any():
             asked, places = rows[first[new]], np.searchsorted(self._known, hashes[new])
-            doc = Doc(self._vocab, words=[self._vocab.strings[orth] for orth in asked[:, 0].tolist()])
+            doc: Any = Doc(self._vocab, words=[self._vocab.strings[orth] for orth in asked[:, 0].tolist()])
             doc.from_array(COLUMNS[1:], np.ascontiguousarray(asked[:, 1:]))
             self._answers = np.insert(self._answers, places, self._component(doc).to_array(COLUMNS), axis=0)
             self._known = np.insert(self._known, places, hashes[new])

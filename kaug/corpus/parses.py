@@ -73,7 +73,7 @@ def save(path: Path, parses: Parses, meta: dict[str, Any]) -> None:
     heads = parses.heads.astype(np.int64)
     zigzag = np.where(heads < 0, -2 * heads - 1, 2 * heads)  # small either way, so the high bytes are all zero
     columns = [ranks[parses.words], 2 * parses.relations + parses.glued, zigzag]
-    arrays = {
+    arrays: dict[str, storage.Array] = {
         "analyses": pack(parses.analyses[at] for at in order.tolist()),
         "words": np.concatenate(columns).astype(np.uint32),
         "lengths": parses.lengths,
@@ -84,5 +84,5 @@ def save(path: Path, parses: Parses, meta: dict[str, Any]) -> None:
 def read(store: storage.Store) -> Parses:
     words, marked, zigzag = store.read("words").reshape(3, -1)
     heads = (zigzag >> 1).astype(np.int32) ^ -(zigzag & 1).astype(np.int32)
-    analyses = unpack(store.read("analyses")) if len(words) else []
-    return Parses(analyses, store.meta["labels"], words, marked >> 1, heads, marked & 1 == 1, store.read("lengths"))
+    analyses, labels = unpack(store.read("analyses")) if len(words) else [], (marked >> 1).astype(np.uint32)
+    return Parses(analyses, store.meta["labels"], words, labels, heads, marked & 1 == 1, store.read("lengths"))

@@ -1,22 +1,26 @@
-"""The corpus's items, merged from its shards' counts, and each shard's remapping to them."""
+"""The corpus's items, merged from its shards' counts, and each shard's remapping to them.
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+Runs of shards are tallied side by side, one task merges the tallies, and the ids are then handed back down.
+No spelling is looked up twice, and tasks pass their results through the corpus's folder.
+"""
+
 from dataclasses import dataclass
-from itertools import compress, count
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kaug import storage
-from kaug.corpus.items import Kind
-from kaug.corpus.shards import SHARD, read_keys, shard_path
+from kaug.corpus.parses import unpack
+from kaug.corpus.shards import SHARD, shard_path
+from kaug.corpus.tally import Items, Tally
 
 VOCABULARY = storage.Format("vocabulary", 1)
 REMAP = storage.Format("remap", 1)
+_TALLY = storage.Format("tally", 1)
 
-Counts = list[Counter[str]]  # one for each kind
+LONGEST_RUN = 32  # shards
 
 
 @dataclass(frozen=True)
@@ -30,71 +34,66 @@ class Vocabulary:
     @classmethod
     def read(cls, store: storage.Store, min_count: int = 0) -> "Vocabulary":
         counts = store.read("counts")
-        size = np.count_nonzero(counts >= min_count)
-        return cls(store.read("keys")[:size].tolist(), store.read("kinds")[:size], counts[:size])
+        size = int(np.count_nonzero(counts >= min_count))
+        return cls(store.read("keys", stop=size).tolist(), store.read("kinds", stop=size), counts[:size].copy())
+
+
+class _Spelled:
+    """A tally's keys in some order, as an array of strings of which only a slice exists at a time."""
+
+    dtype = np.dtypes.StringDType()
+    itemsize = dtype.itemsize
+
+    def __init__(self, tally: Tally, order: NDArray[np.int64]) -> None:
+        self._tally, self._order, self.shape = tally, order, order.shape
+
+    def __len__(self) -> int:
+        return len(self._order)
+
+    def __getitem__(self, rows: slice) -> storage.Array:
+        return storage.strings(unpack(self._tally.keys(self._order[rows])))
 
 
 def remap_path(corpus: Path, index: int) -> Path:
     return corpus / f"remap-{index:05}"
 
 
-def _ids(shard: storage.Store, known: list[dict[str, int]]) -> NDArray[np.int32]:
-    """The id that `known` has, under its kind, for each of the shard's items; -1 for the sentence break."""
-    keys, kinds = read_keys(shard)[1:], shard.read("kinds")[1:]
-    ids = np.full(len(keys) + 1, -1, np.int32)
-    for kind in np.flatnonzero(np.bincount(kinds)):
-        chosen = kinds == kind
-        ids[1:][chosen] = np.fromiter(map(known[kind].__getitem__, compress(keys, chosen.tobytes())), np.int32)
-    return ids
+def _run_path(corpus: Path, name: str, run: range) -> Path:
+    return corpus / f".{name}-{run.start}-{run.stop}"
 
 
-def count_items(indices: Iterable[int], corpus: Path) -> Counts:
-    fresh = count()
-    known: list[dict[str, int]] = [defaultdict(fresh.__next__) for _ in Kind]
-    totals = np.zeros(0, np.int64)
-    for index in indices:
-        shard = storage.Store(shard_path(corpus, index), SHARD)
-        ids = _ids(shard, known)[1:]
-        totals = np.pad(totals, (0, sum(map(len, known)) - len(totals)))
-        np.add.at(totals, ids, shard.read("counts")[1:])
-    return [Counter(dict(zip(some, totals[list(some.values())].tolist(), strict=True))) for some in known]
+def _items(store: storage.Store) -> Items:
+    return Items(*map(store.read, Items._fields))
 
 
-def merge(parts: Iterable[Counts]) -> Counts:
-    totals: Counts = [Counter() for _ in Kind]  # fresh: a task must not change its arguments
-    for part in parts:
-        for total, counts in zip(totals, part, strict=True):
-            total.update(counts)
-    return totals
+def count_run(corpus: Path, run: range) -> None:
+    """Tally some shards, and keep each one's ids in that tally."""
+    tally, ids = Tally(), []
+    for index in run:
+        keys, kinds, counts = _items(storage.Store(shard_path(corpus, index), SHARD))
+        ids.append(tally.add(Items(keys[1:], kinds[1:], counts[1:])))  # without the sentence break
+    arrays = tally.close()._asdict() | {"ids": np.concatenate(ids)}
+    storage.save_part(_run_path(corpus, "tally", run), _TALLY, {"sizes": list(map(len, ids))}, arrays)
 
 
-def write(totals: Counts, corpus: Path) -> int:
-    """Store the vocabulary, ties in count ordered by kind and spelling. Returns its size."""
-    by_kind = [sorted(total) for total in totals]
-    counts = np.array([total[key] for total, keys in zip(totals, by_kind, strict=True) for key in keys], np.int64)
-    kinds = np.repeat(np.arange(len(Kind), dtype=np.uint8), [len(keys) for keys in by_kind])
+def merge(corpus: Path, runs: list[range]) -> int:
+    """Store the vocabulary, ties in count in order of first appearance, and each tally's ids. Returns its size."""
+    tally = Tally()
+    ids = [tally.add(_items(storage.Store(_run_path(corpus, "tally", run), _TALLY))) for run in runs]
+    _, kinds, counts = tally.close()
     order = np.argsort(-counts, kind="stable")
-    keys = [key for keys in by_kind for key in keys]
-    arrays = {
-        "keys": storage.strings([keys[at] for at in order.tolist()]),
-        "kinds": kinds[order],
-        "counts": counts[order],
-    }
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.arange(len(order), dtype=np.int32)
+    for run in runs:
+        storage.save_part(_run_path(corpus, "ranks", run), REMAP, {}, {"ids": ranks[ids.pop(0)]})
+    arrays = {"keys": cast(storage.Array, _Spelled(tally, order)), "kinds": kinds[order], "counts": counts[order]}
     storage.save_part(corpus / "vocabulary", VOCABULARY, {}, arrays)
     return len(order)
 
 
-def write_remaps(indices: Iterable[int], corpus: Path) -> list[int]:
+def write_remaps(corpus: Path, run: range) -> None:
     """For each shard, store the vocabulary's id of every local id; -1 for the sentence break."""
-    vocabulary = Vocabulary.read(storage.Store(corpus / "vocabulary", VOCABULARY))
-    known: list[dict[str, int]] = []
-    for kind in Kind:
-        chosen = vocabulary.kinds == kind
-        known.append(
-            dict(zip(compress(vocabulary.keys, chosen.tobytes()), np.flatnonzero(chosen).tolist(), strict=True))
-        )
-    written = [index for index in indices if not remap_path(corpus, index).exists()]
-    for index in written:
-        ids = _ids(storage.Store(shard_path(corpus, index), SHARD), known)
-        storage.save_part(remap_path(corpus, index), REMAP, {}, {"ids": ids})
-    return written
+    tally = storage.Store(_run_path(corpus, "tally", run), _TALLY)
+    ids = storage.Store(_run_path(corpus, "ranks", run), REMAP).read("ids")[tally.read("ids")]
+    for index, some in zip(run, np.split(ids, np.cumsum(tally.meta["sizes"])[:-1]), strict=True):
+        storage.save_part(remap_path(corpus, index), REMAP, {}, {"ids": np.insert(some, 0, -1)})

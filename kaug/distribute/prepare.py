@@ -1,6 +1,5 @@
-"""Preparing a corpus on Dask bags: survey, encode, count, remap."""
+"""Preparing a corpus on Dask bags: survey, parse, encode or tag, count, remap."""
 
-import functools
 import math
 import shutil
 from collections import Counter
@@ -8,8 +7,6 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-
-import dask.bag
 
 from kaug import progress
 from kaug.corpus import parsing, plan, shards, store, tagging, vocabulary
@@ -42,12 +39,12 @@ def index(folder: Path, count: int, dropped: Dropped, meta: dict[str, Any], work
     """Turn a folder of `count` shards into a corpus."""
     if not count:
         raise _nothing(dropped)
-    indices = dask.bag.from_sequence(range(count), npartitions=min(count, workers.count))
-    totals = indices.reduction(
-        functools.partial(vocabulary.count_items, corpus=folder), vocabulary.merge, split_every=4
-    )
-    items = workers.compute(totals.apply(functools.partial(vocabulary.write, corpus=folder)))
-    workers.compute(indices.map_partitions(functools.partial(vocabulary.write_remaps, corpus=folder)))
+    step = min(vocabulary.LONGEST_RUN, math.ceil(count / workers.count))
+    runs = [range(start, min(count, start + step)) for start in range(0, count, step)]
+    workers.each(vocabulary.count_run, [(folder, run) for run in runs])
+    [items] = workers.each(vocabulary.merge, [(folder, runs)])
+    workers.each(vocabulary.write_remaps, [(folder, run) for run in runs])
+    _clear(folder)
     store.finish(folder, count, items, dropped, meta)
     if not store.Corpus(folder).summary["words"]:
         raise _nothing(dropped)

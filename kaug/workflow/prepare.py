@@ -236,6 +236,10 @@ def prepare(
         if stage.is_finished(output, CORPUS, found.key, overwrite):
             return Corpus(output)
     storage.check_replaceable(output, CORPUS)
+    if isinstance(found, Texts) and found.pipeline and not earlier:
+        from kaug.corpus import annotator
+
+        annotator.load(found.pipeline.folder)  # a refusal inside the workspace would take its parses with it
     with storage.aside(output) if isinstance(found, Sentences) else stage.workspace(output, found.sources) as space:
         folder = space / "corpus" if isinstance(found, Sentences) else _draft(space, found.key)
         if earlier and not earlier.lend_parses(folder):
