@@ -64,6 +64,7 @@ def processes(count: int) -> Iterator[Workers]:
         "distributed.scheduler.http.routes": [],
         "distributed.worker.http.routes": [],
         "distributed.worker.profile.enabled": False,
+        "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,  # its page faults cost a sixth of parsing
         "distributed.admin.tick.limit": "1h",
         "distributed.admin.large-graph-warning-threshold": "1GB",
     }
