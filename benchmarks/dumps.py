@@ -3,6 +3,7 @@
 import argparse
 import bz2
 import hashlib
+import html
 import itertools
 import re
 import resource
@@ -26,6 +27,15 @@ MARKUP = re.compile(
     r"\{\{|\}\}|\[\[|\]\]|\{\||\|\}|\|\||^[|!]|''|==|__[A-Z]+__|</?[a-z]+[^<>\n]*>|&#?\w+;|thumb\||\b(?:Category|File):\w",
     re.MULTILINE,
 )
+# Tidying hides those signs, so holes are also found from the source: a template or formula that stands between words,
+# and whose neighbours have closed up. Editors' dated remarks stand for no words.
+BETWEEN = re.compile(r"\b(\w+ \w+) (?:\{\{(?![^{}]*date=)[^{}]*\}\}|<math>[^<]*</math>)[,.]? (\w+ \w+)")
+
+
+def closed_up(source, text):
+    words = " ".join(re.findall(r"\w+", text))
+    places = set(BETWEEN.findall(html.unescape(source.decode())))
+    return f"{sum(f' {before} {after} ' in words for before, after in places)} of {len(places)}"
 
 
 def read(path, scratch):
@@ -42,9 +52,9 @@ def cpu_seconds(*command, **variables):
 
 def compare(options, scratch):
     peer = {"PYTHONPATH": options.peer} if options.peer else {}
-    table("dump", "tool", "words", "holes", "markup", "MB of XML a CPU second", "with start-up and output")
+    table("dump", "tool", "words", "holes", "markup", "closed up", "MB of XML a CPU second", "with start-up and output")
     for number, path in enumerate(options.dumps):
-        size, folder = len(bz2.decompress(path.read_bytes())) / 1e6, scratch / str(number)
+        source, folder = bz2.decompress(path.read_bytes()), scratch / str(number)
         extract = [sys.executable, "-m", "wikiextractor.WikiExtractor", "--no-templates", "--processes", 1, "-q"]
         seconds = cpu_seconds(*extract, "-o", folder, path, **peer)
         start_up = cpu_seconds(*extract, "--help", **peer)
@@ -58,7 +68,13 @@ def compare(options, scratch):
             ("kaug", ours, (reading, whole)),
         ):
             counts = len(text.split()), len(HOLES.findall(text)), len(MARKUP.findall(text))
-            row(path.name, tool, *counts, *(f"{size / each:.1f}" for each in times))
+            row(
+                path.name,
+                tool,
+                *counts,
+                closed_up(source, text),
+                *(f"{len(source) / 1e6 / each:.1f}" for each in times),
+            )
 
 
 def build(options, scratch):

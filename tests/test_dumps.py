@@ -100,6 +100,12 @@ def test_only_the_last_revision_of_each_article_is_read(read):
     )
 
 
+@pytest.mark.parametrize("ending", ["\r\n", "\r"])
+def test_other_line_ends(read, ending):
+    xml = HEAD + page("A", "One\nline.\n\nTwo.") + END
+    assert read("a.xml", xml.replace("\n", ending)) == (["One line.\nTwo."], {})
+
+
 def test_pathological_pages_are_skipped_counted_and_named(read, monkeypatch, notices):
     monkeypatch.setattr(dumps, "LONGEST_PAGE", 50_000)
     pages = [

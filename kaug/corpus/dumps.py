@@ -92,6 +92,8 @@ def _page(xml: bytes, names: dict[str, int], fault: str = "") -> Page:
     text = b"" if attributes.endswith(b"/") else rest[: rest.rfind(b"</text>")]
     if b"redirect" in fields or (b"ns" not in fields and _REDIRECT.match(text)):
         return Page(title, b"", "redirects")
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     if text.startswith(b"<![CDATA["):
         return Page(title, text.removeprefix(b"<![CDATA[").removesuffix(b"]]>"))
     for escape, character in _ESCAPES:

@@ -182,7 +182,7 @@ _FAMILIES: dict[str, Renderer | str] = {
     **{prefix: _form(prefix.upper() + " {}") for prefix in _names("uss, hms, hmas, hmcs, sms, ss, rms, mv")},
 }
 _RENDERERS = {name: renderer for names, renderer in _FAMILIES.items() for name in _names(names)}
-_SOUND = re.compile(r"ipac?-[a-z-]+|respell|audio(?:-ipa)?|pronunciation|pron-en|api|мфа|lautschrift|coord")
+_SOUND = re.compile(r"ipac?-[a-z-]+|respell|audio(?:-ipa)?|pronunciation|pron-en|api|мфа|lautschrift")
 
 
 @functools.lru_cache(4096)
