@@ -31,6 +31,7 @@ _VERSION = 1  # raise it when the same sources would give another corpus
 CLUSTER_BYTES = 512 << 20  # below this, threads are done before a process cluster pays for its start
 _CLUSTER_SHARDS = 16  # the same for tagging
 _CONLLU_COST = 16  # times that of as many bytes of text
+_DUMP_COST = 3  # likewise; wikitext is work for Python, which threads can't share
 _FILE_BYTES = 16 << 10  # a file costs as much to open and examine as this much text does to encode
 
 
@@ -64,6 +65,8 @@ class Texts:
             count = min(count, 1 + self.size // parsing.PIECE_CHARACTERS)
         elif any(files.suffixes(path)[0] == ".conllu" for path in self.paths):
             work *= _CONLLU_COST
+        elif any(".xml" in path.name.lower() for path in self.paths):
+            work *= _DUMP_COST
         if count > 1 and (self.pipeline or work >= CLUSTER_BYTES):
             return local.processes(count)
         return local.threads(_threads(self.size, self.paths, count))
