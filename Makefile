@@ -8,6 +8,7 @@ demo: install
 	$(BIN)/kaug demo kaug-demo
 
 test: install
+	$(BIN)/kaug fetch en_core_web_sm
 	$(BIN)/pytest
 
 lint: install

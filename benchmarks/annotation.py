@@ -2,13 +2,131 @@
 
 import argparse
 import contextlib
+import itertools
+import resource
 import subprocess
 import sys
+import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import psutil
 from harness import KAUG, row, table
+from threadpoolctl import threadpool_limits
+
+import kaug
+from kaug import storage
+from kaug.corpus import documents, parses, parsing, passages, pipelines, plan, shards, sources, tagging
+from kaug.distribute import local, prepare
+
+
+def timed(function, *arguments):
+    began = time.process_time()
+    return function(*arguments), time.process_time() - began
+
+
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+
+
+def speed(options):
+    """The first megabyte of a source through kaug and through `nlp.pipe` without NER, a piece each in turn."""
+    from kaug.corpus import annotator
+
+    with tempfile.TemporaryDirectory() as scratch:
+        span = plan.survey(sources.find([options.source])[:1], Path(scratch) / "unpacked")[0][0]
+        texts, wrapped, _ = documents.read(span, documents.Reading(), plan.Dropped())
+    found = list(itertools.chain(*map(passages.split, texts, wrapped)))
+    folder = pipelines.locate(options.pipeline)
+    ours, stock = annotator.Annotator(folder), annotator.spacy.load(folder, exclude=["ner"])
+    ours(["The kernel is compiled."])
+    totals = Counter()
+    for run in plan.group(map(len, found), parsing.PIECE_CHARACTERS)[:4]:
+        trees, seconds = timed(ours, found[run])
+        with threadpool_limits(1):
+            docs, theirs = timed(list, stock.pipe(found[run]))
+        words = [token for doc in docs for token in doc if not token.is_space]
+        places = {(id(token.doc), token.i): at for at, token in enumerate(words)}
+        for at, token in enumerate(words):
+            analysis = "\t".join([token.text, token.lemma_, token.pos_, token.tag_, str(token.morph) or "_"])
+            expected = analysis, token.dep_, places.get((id(token.doc), token.head.i), -1) - at
+            given = trees.analyses[trees.words[at]], trees.labels[trees.relations[at]], trees.heads[at]
+            totals["same"] += given == expected
+            totals["under white space"] += token.head.is_space
+        totals.update({"tokens": len(words), "ours": seconds, "stock": theirs})
+    table("tokens", "kaug, a CPU second", "stock", "ratio", "identical", "hung from white space")
+    tokens, rates = totals["tokens"], [round(totals["tokens"] / totals[name]) for name in ("ours", "stock")]
+    row(tokens, *rates, rates[0] / rates[1], f"{totals['same'] / tokens:.3%}", totals["under white space"])
+
+
+def stages(options):
+    """CPU time and disk of what follows parsing, for the first shards of an annotated corpus."""
+    corpus = kaug.Corpus(options.corpus)
+    table("shards", "words", "items", "tagging s", "vocabulary s", "peak MB", "parses MB", "shards MB", "index MB")
+    for count in (corpus.summary["shards"] // 4, corpus.summary["shards"]):
+        with tempfile.TemporaryDirectory() as name, local.threads(1) as workers:
+            folder, stored = Path(name), [parses.parses_path(corpus.path, at) for at in range(count)]
+            tasks = [(shards.shard_path(folder, at), path, "all") for at, path in enumerate(stored)]
+            seconds = [timed(workers.each, tagging.write_part, tasks)[1], index(folder, count, workers)]
+            groups = stored, folder.glob("shard-*"), [*folder.glob("remap-*"), folder / "vocabulary"]
+            sizes = [sum(file.stat().st_size for path in paths for file in path.rglob("*")) / 1e6 for paths in groups]
+            summary = kaug.Corpus(folder).summary
+            row(count, summary["words"], summary["items"], *seconds, peak_megabytes(), *sizes)
+
+
+def index(folder, count, workers):
+    return timed(prepare.index, folder, count, plan.Dropped(), {"key": "", "pretokenized": True}, workers)[1]
+
+
+def vocabulary(options):
+    """Merge made-up shards, each with 50,000 common items and 100,000 of its own, of 17 bytes."""
+    table("shards", "distinct items", "CPU seconds", "peak MB", "vocabulary MB")
+    for count in (1, 20, 200):  # the first only loads the kernels
+        with tempfile.TemporaryDirectory() as name, local.threads(1) as workers:
+            folder = Path(name)
+            for at in range(count):
+                numbers = np.concatenate([np.arange(50_000), 50_000 + 100_000 * at + np.arange(100_000)])
+                letters = np.zeros((len(numbers), 18), np.uint8)
+                letters[:, :12] = ord("a") + (numbers[:, None] * 0x9E3779B1 >> np.arange(0, 48, 4) & 15)
+                letters[:, 12:17] = list(b"#NOUN")
+                counts = np.random.default_rng(at).zipf(2, len(numbers) + 1)
+                arrays = {"keys": np.insert(letters.ravel()[:-1], 0, 0), "counts": counts}
+                arrays["kinds"] = np.ones(len(counts), np.uint8)
+                meta = {"documents": 1, "sentences": 1, "words": 1, "tags": 0, "dropped": []}
+                storage.save_part(shards.shard_path(folder, at), shards.SHARD, meta, arrays)
+            seconds = index(folder, count, workers)
+            size = sum(file.stat().st_size for file in (folder / "vocabulary").rglob("*")) / 1e6
+            row(count, kaug.Corpus(folder).summary["items"], seconds, peak_megabytes(), size)
+
+
+def relation_tags(corpus):
+    """(sentence, word, tag) for every relation tag."""
+    found = set()
+    for number, sentence in enumerate(corpus):
+        words = itertools.accumulate(not token.startswith("\x04") for token in sentence)
+        found |= {(number, word, tag[1:]) for word, tag in zip(words, sentence, strict=True) if "#VB@" in tag}
+    return found
+
+
+def rules(options):
+    """The tags of a treebank's trees, beside those of the pipeline's parse of the same words."""
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        gold = kaug.prepare(options.treebank, scratch / "gold.zarr")
+        with (scratch / "words.txt").open("w") as file:
+            for trees in gold.parses():
+                forms = np.array([each.split("\t")[0].replace(" ", "_") for each in trees.analyses], object)
+                file.writelines(" ".join(some) + "\n" for some in np.split(forms[trees.words], trees.lengths.cumsum()))
+        parsed = kaug.prepare(
+            scratch / "words.txt", scratch / "parsed.zarr", annotate=options.pipeline, pretokenized=True, workers=1
+        )
+        expected, given = relation_tags(gold), relation_tags(parsed)
+    table("relation", "from the treebank", "from the parser", "precision", "recall")
+    for relation in ("nsubj", "dobj", "pobj", "dative", "attr", "obl", ""):
+        sizes = [sum(tag.endswith(relation) for *_, tag in tags) for tags in (expected, given, expected & given)]
+        row(relation or "all", *sizes[:2], sizes[2] / max(1, sizes[1]), sizes[2] / max(1, sizes[0]))
 
 
 def memory(options):
@@ -35,7 +153,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pipeline", default="en_core_web_sm")
     commands = parser.add_subparsers(required=True)
-    for function, names in [(memory, ["source", "corpus"])]:
+    inputs = {speed: ["source"], memory: ["source", "corpus"], stages: ["corpus"], rules: ["treebank"], vocabulary: []}
+    for function, names in inputs.items():
         command = commands.add_parser(function.__name__, help=function.__doc__)
         command.set_defaults(function=function)
         for name in names:

@@ -50,7 +50,9 @@ def classify(
     ],
     test: Annotated[Path | None, Option(metavar="DOCS", help="The queries.  [default: leave-one-out]")] = None,
     k: Annotated[str, Option("-k", metavar="N|auto", help="Neighbours that vote; auto chooses on --train.")] = "10",
-    vote: Annotated[str, Option(metavar="majority|rank", help="By rank, nearer neighbours count for more.")] = "majority",
+    vote: Annotated[
+        str, Option(metavar="majority|rank", help="By rank, nearer neighbours count for more.")
+    ] = "majority",
     weights: Annotated[str, Option(metavar="count|tfidf|log-tfidf", help="A word's mass.")] = "count",
     normalize: Annotated[bool, Option(help="Scale the vectors to length one.")] = True,
     stop_words: Annotated[str, Option(metavar="english|none|FILE", help="Words to leave out.")] = "english",

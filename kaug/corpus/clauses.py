@@ -23,8 +23,8 @@ class Role(IntEnum):
     OTHER = 0
     SUBJECT, PASSIVE_SUBJECT, OUTER_SUBJECT, OBJECT, DATIVE, OBLIQUE, AGENT, EXPLETIVE = range(1, 9)
     OPEN_CLAUSE, CLAUSE, NOUN_CLAUSE, RELATIVE_CLAUSE, ADJECTIVE, CONJUNCT = range(9, 15)
-    PARTICLE, COPULA, AUXILIARY, PASSIVE_AUXILIARY, CASE, FIXED, STRANDED = range(15, 22)
-    MODIFIER, PREPOSITION, BY, PREPOSITIONS_OBJECT, COMPLEMENT = range(22, 27)  # these are reshaped into the others
+    PARTICLE, COPULA, AUXILIARY, PASSIVE_AUXILIARY, CASE, FIXED, STRANDED, MARK = range(15, 23)
+    MODIFIER, PREPOSITION, BY, PREPOSITIONS_OBJECT, COMPLEMENT = range(23, 28)  # these are reshaped into the others
 
 
 _LABELS = {
@@ -37,7 +37,7 @@ _LABELS = {
     Role.AGENT: "obl:agent nmod:agent",
     Role.EXPLETIVE: "expl",
     Role.OPEN_CLAUSE: "xcomp oprd",
-    Role.CLAUSE: "ccomp csubj csubjpass",
+    Role.CLAUSE: "ccomp",
     Role.NOUN_CLAUSE: "acl",
     Role.RELATIVE_CLAUSE: "relcl acl:relcl",
     Role.ADJECTIVE: "amod",
@@ -47,6 +47,7 @@ _LABELS = {
     Role.AUXILIARY: "aux",
     Role.PASSIVE_AUXILIARY: "auxpass aux:pass",
     Role.CASE: "case",
+    Role.MARK: "mark",
     Role.FIXED: "fixed mwe pcomp",
     Role.MODIFIER: "nmod",
     Role.OTHER: "nmod:poss",
@@ -72,6 +73,8 @@ class Trait(IntFlag):
     RELATIVE = auto()
     BE = auto()
     TO = auto()
+    ORDER = auto()
+    ENGLISH = auto()  # a noun or adjective with a tag of the Penn Treebank's
 
 
 @functools.lru_cache(1 << 16)
@@ -88,6 +91,7 @@ def _traits(universal: str, penn: str, features: str) -> int:
         Trait.PAST_PARTICIPLE: verb and (penn == "VBN" or past or (participle and "Voice=Pass" in has)),
         Trait.PRESENT_PARTICIPLE: verb and (penn == "VBG" or (participle and present)),
         Trait.INFINITIVE: verb and (penn == "VB" or "VerbForm=Inf" in has),
+        Trait.ENGLISH: penn in ("NN", "NNS", "NNP", "NNPS", "JJ", "JJR", "JJS"),
         Trait.PASSIVE: "Voice=Pass" in has,
         Trait.RELATIVE: penn in ("WDT", "WP", "WP$", "WRB") or bool(has & {"PronType=Rel", "PronType=Int,Rel"}),
     }
@@ -185,6 +189,22 @@ def _lower_copulas(tree: Clauses) -> None:
     tree.heads[copulas], tree.roles[copulas] = predicates, Role.COPULA
 
 
+def _reconcile(tree: Clauses) -> None:
+    """Constructions that spaCy's labels and Universal Dependencies see differently."""
+    clauses = tree.are(Role.NOUN_CLAUSE) & tree.have(Trait.INFINITIVE)
+    clauses &= (tree.have(Trait.ORDER) & (tree.markers[0] != tree.none))[tree.heads]  # "in order to eat" has no noun
+    tree.roles[clauses] = tree.roles[tree.heads[clauses]] = Role.OTHER
+
+    finite = tree.govern(tree.are(Role.COPULA, Role.MARK, Role.AUXILIARY) & ~tree.have(Trait.TO))
+    small = tree.are(Role.CLAUSE) & tree.have(Trait.ENGLISH | Trait.INFINITIVE) & ~finite
+    subjects = np.flatnonzero(tree.are(Role.SUBJECT) & small[tree.heads])  # "made him king", "let him go": objects
+    tree.roles[tree.heads[subjects]], tree.roles[subjects] = Role.OPEN_CLAUSE, Role.OBJECT
+    tree.heads[subjects] = tree.heads[tree.heads[subjects]]
+
+    transitive = tree.govern(tree.are(Role.OBJECT, Role.PASSIVE_SUBJECT))
+    tree.roles[tree.are(Role.DATIVE) & ~transitive[tree.heads]] = Role.OBJECT  # "told him"
+
+
 def _gather_cases(tree: Clauses) -> None:
     """Universal Dependencies' `case` children become markers."""
     cases = tree.are(Role.CASE)
@@ -197,7 +217,7 @@ def _gather_cases(tree: Clauses) -> None:
 
 def reshape(parses: Parses, fields: list[list[str]]) -> Clauses:
     """`fields` has the columns of the analyses, the lemmas folded."""
-    special = {"be": Trait.BE.value, "to": Trait.TO.value}
+    special = {"be": Trait.BE.value, "to": Trait.TO.value, "order": Trait.ORDER.value}
     traits = np.fromiter(map(_traits, *fields[2:]), np.uint16)
     traits |= np.array([special.get(lemma, 0) for lemma in fields[1]], np.uint16)
     labels = [label.lower() for label in parses.labels]
@@ -212,4 +232,5 @@ def reshape(parses: Parses, fields: list[list[str]]) -> Clauses:
     _gather_cases(tree)
     _lower_prepositions(tree)
     _lower_copulas(tree)
+    _reconcile(tree)
     return tree

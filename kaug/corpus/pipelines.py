@@ -26,7 +26,8 @@ def _series() -> str:
 
 def _data(folder: Path) -> Path | None:
     """The folder that spaCy loads: this one, or the one inside a pipeline's Python package."""
-    return next((path.parent for path in [*folder.glob("config.cfg"), *folder.glob("*/config.cfg")]), None)
+    found = [*folder.glob("config.cfg")] or [*folder.glob("*/config.cfg")]
+    return found[0].parent if len(found) == 1 else None
 
 
 def _cached(name: str) -> Path | None:

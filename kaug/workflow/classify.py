@@ -53,7 +53,11 @@ class _Task:
         return train, train if self.test is None else counts[len(self.train) :]
 
     def answer(self, search: Search) -> tuple[Neighbours, voting.Classes, dict[str, Any]]:
-        k = voting.best_k(search(LARGEST_CHOSEN_K, True).documents, self.classes, self.vote) if self.k == "auto" else self.k
+        k = (
+            voting.best_k(search(LARGEST_CHOSEN_K, True).documents, self.classes, self.vote)
+            if self.k == "auto"
+            else self.k
+        )
         found = search(k, self.test is None)
         predicted = voting.predict(found.documents, self.classes, self.vote)
         return found, predicted, voting.accuracy(predicted, self.truth) | {"k": k}

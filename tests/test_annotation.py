@@ -1,0 +1,188 @@
+"""These need en_core_web_sm, which `make test` fetches."""
+
+import contextlib
+import json
+import subprocess
+import sys
+import tarfile
+import weakref
+
+import pytest
+import spacy
+from hypothesis import given
+from hypothesis import strategies as st
+
+import kaug
+from kaug import KaugError, folders
+from kaug.corpus import annotator, parsing, passages, pipelines
+from kaug.distribute import local
+
+MODEL = "en_core_web_sm"
+AWKWARD = ["There is no way I'm gonna go. Let's eat!", "It is  5\u00a0km \t away, y'all.", "Hi"]
+
+
+@pytest.fixture(scope="module")
+def folder():
+    return pipelines.locate(MODEL)
+
+
+@pytest.fixture(scope="module")
+def prose():
+    with tarfile.open(folders.BUNDLE / "nltk-gutenberg.tar.xz", "r|xz") as books:
+        book = next(member for member in books if member.size > 100_000)
+        return passages.split(books.extractfile(book).read(12_000).decode("latin-1"), wrapped=True)
+
+
+@pytest.fixture(scope="module")
+def blank(tmp_path_factory):
+    """A pipeline that only finds words and sentences."""
+    nlp, path = spacy.blank("xx"), tmp_path_factory.mktemp("blank")
+    nlp.add_pipe("sentencizer")
+    nlp.to_disk(path)
+    return path
+
+
+def stock(nlp, texts):
+    def head(token):
+        return next((above for above in token.ancestors if not above.is_space), token).text
+
+    return [
+        (word.text, word.lemma_, word.pos_, word.tag_, str(word.morph) or "_", word.dep_, head(word))
+        for doc in nlp.pipe(texts)
+        for word in doc
+        if not word.is_space
+    ]
+
+
+def ours(parse, texts):
+    trees = parse(texts)
+    fields = [trees.analyses[word].split("\t") for word in trees.words]
+    return [
+        (*fields[at], trees.labels[relation], fields[at + head][0])
+        for at, (relation, head) in enumerate(zip(trees.relations, trees.heads, strict=True))
+    ]
+
+
+def test_the_fast_way_annotates_as_spacy_does(folder, prose):
+    parse, nlp = annotator.Annotator(folder), spacy.load(folder, exclude=["ner"])
+    assert parse._encoder
+    assert parse._lemmas
+    assert ours(parse, AWKWARD) == stock(nlp, AWKWARD)
+    pairs = list(zip(ours(parse, prose), stock(nlp, prose), strict=True))
+    assert sum(given == expected for given, expected in pairs) >= 0.999 * len(pairs) > 2000
+
+
+def test_a_pipeline_that_kaug_does_not_know_runs_as_it_is(folder, tmp_path):
+    nlp = spacy.load(folder)
+    nlp.get_pipe("attribute_ruler").add([[{"IS_TITLE": True}]], {"LEMMA": "title"})
+    nlp.add_pipe("merge_entities")
+    nlp.to_disk(tmp_path)
+    texts = ["Barack Obama visited New York. They saw Cats and dogs."]
+    found = ours(annotator.Annotator(tmp_path), texts)
+    assert found == stock(nlp, texts)
+    assert {("Barack Obama", "title"), ("They", "title")} <= {(word[0], word[1][:5]) for word in found}
+
+
+def test_from_text_to_tags_and_through_conllu(tmp_path):
+    (tmp_path / "a.txt").write_text("The rice was eaten by the cats.\n\n\x04 \nWhales  feed on krill.")
+    corpus = kaug.prepare(tmp_path / "a.txt", tmp_path / "a.zarr", annotate=MODEL)
+    first, second = (" ".join(sentence).replace("\x04", "") for sentence in corpus)
+    assert "rice rice#NOUN _eat#VB@dobj was be#AUX eaten eat#VERB" in first
+    assert first.endswith("cats cat#NOUN _eat#VB@nsubj . .#PUNCT")
+    assert second.startswith("whales whale#NOUN _feed#VB@nsubj feed")
+    assert "_feed#VB@prep_on@pobj" in second
+    corpus.export(tmp_path / "a.conllu")
+    assert list(kaug.prepare(tmp_path / "a.conllu", tmp_path / "b.zarr")) == list(corpus)
+    with pytest.raises(KaugError, match="parsed already"):
+        kaug.prepare(corpus, tmp_path / "c.zarr", annotate=MODEL)
+
+
+def test_pretokenized_words_and_sentences_are_kept(tmp_path):
+    (tmp_path / "a.txt").write_text("We don't eat . Cats do\nwell-fed cats\n")
+    corpus = kaug.prepare(tmp_path / "a.txt", tmp_path / "a.zarr", annotate=MODEL, pretokenized=True)
+    words = [" ".join(token for token in sentence if token[0] != "\x04") for sentence in corpus]
+    assert words == ["we don't eat . cats do", "well-fed cats"]
+
+
+def test_a_killed_run_resumes_and_shared_parts_change_nothing(tmp_path, prose, monkeypatch):
+    (tmp_path / "a.txt").write_text("\n\n".join(prose[:12]))
+    monkeypatch.setattr(parsing, "PIECE_CHARACTERS", 600)
+    parse, seen = annotator.Annotator.__call__, []
+
+    def failing(self, piece, pretokenized):
+        seen.append(piece[0])
+        if len(seen) == 3:
+            raise MemoryError
+        return parse(self, piece, pretokenized)
+
+    def prepare(name, workers):
+        return kaug.prepare(tmp_path / "a.txt", tmp_path / name, annotate=MODEL, workers=workers)
+
+    monkeypatch.setattr(annotator.Annotator, "__call__", failing)
+    with pytest.raises(MemoryError):
+        prepare("one.zarr", 1)
+    one, pieces = prepare("one.zarr", 1), list(dict.fromkeys(seen))
+    assert seen == pieces[:3] + pieces[2:]
+
+    class Three(local.Workers):
+        def each(self, function, arguments):
+            tasks[function] = len(arguments)
+            return [function(*values) for values in reversed(arguments)][::-1]
+
+    tasks = {}
+    monkeypatch.setattr(local, "processes", lambda count: contextlib.nullcontext(Three(count, None)))
+    assert (list(prepare("three.zarr", 3)), tasks[parsing.parse_share]) == (list(one), 3)
+    assert sorted(seen[len(pieces) + 1 :]) == sorted(pieces)
+
+
+def test_a_text_of_over_a_million_characters_loses_nothing(tmp_path, blank):
+    sentence = "Antidisestablishmentarianism " * 7 + "ends."
+    (tmp_path / "a.jsonl").write_text(json.dumps({"text": f"{sentence} " * 5000 + f"\n\n{sentence}"}))
+    corpus = kaug.prepare(tmp_path / "a.jsonl", tmp_path / "a.zarr", annotate=blank, workers=1)
+    assert list(corpus) == [["antidisestablishmentarianism"] * 7 + ["ends", "."]] * 5001
+
+
+@given(st.text(st.sampled_from("abc.。 \n\r\u00a0\u2028"), max_size=200), st.booleans())
+def test_passages_are_short_and_hold_all_of_the_text(text, wrapped):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(passages, "LONGEST_PASSAGE", 12)
+        found = passages.split(text, wrapped)
+    assert "".join("".join(found).split()) == "".join(text.split())
+    assert all(0 < len(passage.strip()) == len(passage) <= 12 for passage in found)
+
+
+def test_a_stream_of_distinct_numbers_does_not_pile_up(blank, monkeypatch):
+    monkeypatch.setattr(annotator, "MOST_STRINGS", 2000)
+    held = []
+    for start in range(0, 8000, 500):
+        parse = annotator.annotator(blank, "numbers")
+        assert len(parse([" ".join(map(str, range(start, start + 500)))]).analyses) == 500
+        held.append((weakref.ref(parse), len(parse._nlp.vocab.strings)))
+    assert max(strings for _, strings in held) < 4000
+    assert {alive() for alive, _ in held} == {None, parse}
+
+
+def test_a_missing_or_broken_pipeline_is_reported_before_any_work(tmp_path):
+    (tmp_path / "a.txt").write_text("Cats eat.")
+    for name in ("config.cfg", "meta.json"):
+        (tmp_path / name).write_text("{")
+    for name, message in [("xx_core_web_lg", "kaug fetch xx_core_web_lg"), ("json", "no spaCy"), (tmp_path, "load")]:
+        with pytest.raises(KaugError, match=message):
+            kaug.prepare(tmp_path / "a.txt", tmp_path / "out" / "a.zarr", annotate=name)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_failed_fetch_leaves_nothing_and_a_fetched_pipeline_needs_no_channel(tmp_path, folder, monkeypatch):
+    monkeypatch.setenv("KAUG_CACHE_DIR", str(tmp_path / "cache"))
+    (tmp_path / "noarch").mkdir()
+    (tmp_path / "noarch" / "repodata.json").write_text('{"packages": {}}')
+    with pytest.raises(KaugError, match="no such pipeline"):
+        pipelines.fetch(MODEL, tmp_path.as_uri())
+    assert list((tmp_path / "cache" / "pipelines").iterdir()) == []
+    pipelines._cached(MODEL).symlink_to(folder)
+    assert pipelines.fetch(MODEL, tmp_path.as_uri()).resolve() == folder
+
+
+def test_spacy_is_loaded_only_to_parse():
+    script = "import sys, kaug.cli, kaug.workflow.prepare; sys.exit('spacy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
