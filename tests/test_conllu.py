@@ -107,6 +107,8 @@ def test_text_among_trees_is_skipped_unless_it_is_the_bulk(tmp_path):
     assert lines(corpus) == [FIRST, SECOND]
     assert (1, "README") in faults(corpus).values()
     (tmp_path / "README").write_text("A long book. " * 100)
+    with pytest.raises(KaugError, match="--tags paper needs trees"):
+        kaug.prepare(tmp_path / "README", tmp_path / "other.zarr", tags="paper")
     with pytest.raises(KaugError, match=r"a\.conllu is CoNLL-U and .*README isn't"):
         kaug.prepare(tmp_path, tmp_path / "other.zarr")
 

@@ -135,6 +135,8 @@ def build(
         _clear(folder)
         tag(folder, len(parts), dropped, rules, meta, workers)
         return
+    if rules != "all":
+        raise KaugError(f"--tags {rules} needs trees. Pass --annotate, or give CoNLL-U.")
     reading = replace(reading, pretokenized=reading.pretokenized or any(span.layout == "tagged" for span in spans))
     tasks = [(shards.shard_path(folder, at), part, reading) for at, part in enumerate(parts)]
     with _watching("Preparing", "bytes", folder, {path: _size(part) for path, part, _ in tasks}):
