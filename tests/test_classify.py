@@ -115,7 +115,9 @@ def test_the_paired_test_and_the_choice_of_k():
     result = voting.paired(np.arange(30) < 2, (np.arange(30) >= 1) & (np.arange(30) < 11), truth)
     assert (result["only_first"], result["only_second"]) == (9, 1)
     assert result["p_value"] == pytest.approx(2 * stats.binom.cdf(1, 10, 0.5))
-    assert voting.best_k(np.array([[3, 1, 2], [3, 0, 2], [3, 0, 1], [0, 1, 2]]), np.array([0, 0, 0, 1])) == 3
+    assert (
+        voting.best_k(np.array([[3, 1, 2], [3, 0, 2], [3, 0, 1], [0, 1, 2]]), np.array([0, 0, 0, 1]), "majority") == 3
+    )
 
 
 @pytest.fixture

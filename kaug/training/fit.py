@@ -2,10 +2,11 @@
 
 import math
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import compress, takewhile
+from itertools import chain, compress, takewhile
 from typing import Any
 
 import numpy as np
@@ -24,14 +25,16 @@ from kaug.progress import log
 from kaug.training import arguments, hogwild
 from kaug.training.draws import alias_tables
 from kaug.training.examples import Sampler
+from kaug.training.job import Job
 from kaug.training.settings import Settings
 from kaug.training.state import ADDED, LOSS, PREDICTIONS, State
-from kaug.training.stream import LONGEST_SENTENCE, Position, Slice, Stream, keep_chances, table
+from kaug.training.stream import LONGEST_SENTENCE, Slice, Stream, table
 from kaug.training.trainer import Checkpoints, DivergenceError, Trainer
 
 MOST_SYNONYMS = 200  # for each occurrence of a word
 _TRIAL_WORDS = 8_000_000  # read to learn how many pairs the words with synonyms have
-_MOST_HOT, _HOT_UPDATES = 1024, 2500  # a row is private to threads only if each of them trains it this often
+
+Remote = Callable[[Job, State], dict[str, Any]]  # brings the state to the end elsewhere, and says how that went
 
 
 @dataclass(frozen=True)
@@ -54,8 +57,11 @@ def _trial(sampler: Sampler, stream: Stream, settings: Settings, threads: int) -
         desks.append(desk)
         return sums
 
-    with closing(stream.slices(Position(), readers=1)) as slices, ThreadPoolExecutor(threads) as pool:
-        sums = list(pool.map(count, takewhile(lambda part: part.before < _TRIAL_WORDS, slices)))
+    share = _TRIAL_WORDS / stream.words / settings.epochs
+    orders = stream.rest(0, np.zeros(stream.grains, np.bool_))
+    first = chain([next(orders)], takewhile(lambda order: order.passed < share, orders))
+    with closing(stream.slices(first, readers=1)) as slices, ThreadPoolExecutor(threads) as pool:
+        sums = list(pool.map(count, slices))
     return sum(each[PREDICTIONS] - each[ADDED] for each in sums), sum(each[ADDED] for each in sums)
 
 
@@ -86,11 +92,6 @@ def _augmented(
     return sampler._replace(synonym_rate=rate)
 
 
-def _hot_rows(counts: NDArray[np.int64], settings: Settings, threads: int) -> int:
-    updates = (counts * keep_chances(counts, settings.sample))[:_MOST_HOT] * settings.epochs / threads
-    return int(np.count_nonzero(updates >= _HOT_UPDATES)) if threads > 1 else 0
-
-
 def _items(corpus: Corpus, settings: Settings) -> tuple[Vocabulary, Stream]:
     """What the model has a row for, and the corpus in terms of those rows."""
     items, tags = corpus.vocabulary(), settings.objective == "cbow-tag"
@@ -118,7 +119,12 @@ def _items(corpus: Corpus, settings: Settings) -> tuple[Vocabulary, Stream]:
 
 
 def fit(
-    corpus: Corpus, settings: Settings, knowledge: Knowledge, threads: int, checkpoints: Checkpoints | None
+    corpus: Corpus,
+    settings: Settings,
+    knowledge: Knowledge,
+    threads: int,
+    checkpoints: Checkpoints | None,
+    remote: Remote | None = None,
 ) -> Contents:
     """Train, from the last checkpoint if there is one. The contents' `meta` holds the summary."""
     items, stream = _items(corpus, settings)
@@ -141,11 +147,12 @@ def fit(
         sampler = _augmented(sampler, known, counts, stream, settings, threads)
         log.info("Synonyms: {words:,} words have some; {held_out:,} links are held out.".format(**summary["lexicon"]))
 
-    hot = _hot_rows(counts, settings, threads)
-    state = State.blank(len(keys), hot * threads, settings)
+    job = Job(settings, stream, sampler, counts)
+    trainer = Trainer(job, threads) if remote is None else None
+    state = trainer.state if trainer else State.blank(len(keys), 0, stream.grains, settings)
     resumed = checkpoints is not None and state.restore(checkpoints.folder)
     if resumed:
-        log.info("Resuming from a checkpoint in epoch %d.", state.position.epoch + 1)
+        log.info("Resuming from a checkpoint in epoch %d.", state.epoch + 1)
     else:
         state.randomise(settings.seed)
     if knowledge.start:
@@ -157,9 +164,12 @@ def fit(
         summary["init"] = {"found": found, "coverage": found / len(keys)}
         log.info("Pretrained vectors cover {found:,} words ({coverage:.1%}).".format(**summary["init"]))
 
-    trainer = Trainer(settings, stream, sampler, state, threads, hot)
     began = time.perf_counter()
-    trainer.run(checkpoints)
+    if remote:
+        summary |= remote(job, state)
+    elif trainer:
+        trainer.run(checkpoints)
+        summary |= {"threads": threads, "nodes": 1, "seconds": time.perf_counter() - began}
     total = state.sums.sum(axis=0)
     if not total[PREDICTIONS]:
         raise KaugError(
@@ -169,8 +179,6 @@ def fit(
     summary |= {
         "loss": [float(epoch[LOSS] / epoch[PREDICTIONS]) if epoch[PREDICTIONS] else None for epoch in state.sums],
         "synonym_ratio": float(total[ADDED] / total[PREDICTIONS]),
-        "threads": threads,
-        "seconds": time.perf_counter() - began,
     }
     inputs, outputs = state.release()
     if not math.isfinite(np.einsum("ij,ij->", inputs, inputs)):  # the very last steps have no loss to show it

@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,6 @@ from kaug.lanes import Matrix
 from kaug.model.model import Model
 from kaug.progress import log
 from kaug.training.settings import Settings
-from kaug.training.stream import Position
 
 CHECKPOINT = storage.Format("checkpoint", 1)
 LOSS, PREDICTIONS, ADDED, WORDS = range(4)
@@ -31,17 +30,27 @@ class State:
     outputs: Matrix
     shape: tuple[int, int]  # of the part that is the model
     sums: NDArray[np.float64]  # a row for each epoch; whole numbers are exact up to 2^53
-    position: Position = field(default_factory=Position)
+    done: NDArray[np.bool_]  # which grains of the present epoch
+    epoch: int = 0
 
     @classmethod
-    def blank(cls, rows: int, spare: int, settings: Settings) -> "State":
+    def blank(cls, rows: int, spare: int, grains: int, settings: Settings) -> "State":
         inputs, outputs = (lanes.padded(rows + spare, settings.dim) for _ in range(2))
-        return cls(inputs, outputs, (rows, settings.dim), np.zeros((settings.epochs, 4)))
+        return cls(inputs, outputs, (rows, settings.dim), np.zeros((settings.epochs, 4)), np.zeros(grains, np.bool_))
 
     @property
     def matrices(self) -> dict[str, Matrix]:
         rows, dim = self.shape
         return {"vectors": self.inputs[:rows, :dim], "context": self.outputs[:rows, :dim]}
+
+    @property
+    def finished(self) -> bool:
+        return self.epoch == len(self.sums) - 1 and bool(self.done.all())
+
+    def mark(self, epoch: int, grains: slice | NDArray[np.intp]) -> None:
+        if epoch > self.epoch:
+            self.epoch, self.done[:] = epoch, False
+        self.done[grains] = True
 
     def randomise(self, seed: int) -> None:
         random, dim = np.random.default_rng(seed), self.shape[1]
@@ -71,11 +80,11 @@ class State:
 
     def save(self, folder: Path) -> None:
         """Add a checkpoint. The one before is removed only once this one is whole on the disk."""
-        path = folder / "checkpoint-{:06}-{:06}-{:06}".format(*self.position)
-        storage.save(path, CHECKPOINT, {"position": self.position}, self.matrices | {"sums": self.sums})
+        path = folder / f"checkpoint-{self.epoch:06}-{self.done.sum():09}"
+        storage.save(path, CHECKPOINT, {"epoch": self.epoch}, self.matrices | {"sums": self.sums, "done": self.done})
         for other in [*folder.glob("checkpoint-*"), *folder.glob(".checkpoint-*")]:
-            if other != path:
-                shutil.rmtree(other)
+            if other.name < path.name:
+                shutil.rmtree(other, ignore_errors=True)
 
     def restore(self, folder: Path) -> bool:
         """Load the newest sound checkpoint, if there is one."""
@@ -84,7 +93,7 @@ class State:
                 store = storage.Store(path, CHECKPOINT)
                 for name, matrix in self.matrices.items():
                     store.read(name, into=matrix)
-                self.sums, self.position = store.read("sums"), Position(*store.meta["position"])
+                self.sums, self.done, self.epoch = store.read("sums"), store.read("done"), store.meta["epoch"]
             except DamagedStoreError as error:
                 log.warning("A checkpoint is passed over. %s", error)
             else:

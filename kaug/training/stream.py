@@ -1,13 +1,14 @@
 """The order of training: shards shuffled for each epoch, read ahead, and handed out in slices.
 
-Every random choice is a function of the seed and the position, so a position is all that a resumed run needs.
+An epoch is a row of grains, small runs of sentences, and a slice is some neighbouring grains. Every random choice is
+a function of the seed and the grain, so a resumed run needs to know only which grains are done.
 """
 
 import functools
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from itertools import groupby, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -22,12 +23,16 @@ from kaug.training.settings import Settings
 
 LONGEST_SENTENCE = 10_000  # tokens; a longer one is trained in pieces
 _TOGETHER = 8  # sentences that stay side by side in the shuffle, which keeps their words' rows in the cache
+_SLICE_WORDS, _FEWEST_SLICES, SLICE_GRAINS = 250_000, 64, 32  # the most in a slice; in an epoch; in a whole slice
 
 
-class Position(NamedTuple):
-    epoch: int = 0
-    shard: int = 0  # in this epoch's order
-    slice: int = 0
+class Order(NamedTuple):
+    """Grains of one shard, numbered through the epoch."""
+
+    epoch: int
+    first: int
+    stop: int
+    passed: float  # the share of the run that is done halfway through them
 
 
 class Slice(NamedTuple):
@@ -35,10 +40,8 @@ class Slice(NamedTuple):
     first: int
     stop: int
     seed: int
-    before: int  # corpus words that the run has passed, over all epochs
     words: int
-    epoch: int
-    following: Position
+    order: Order
 
 
 def keep_chances(counts: NDArray[np.int64], sample: float) -> NDArray[np.float64]:
@@ -79,48 +82,67 @@ def _sentences(tokens: NDArray[np.uint32]) -> NDArray[np.int64]:
 
 class Stream:
     def __init__(self, corpus: Corpus, table: Table, settings: Settings) -> None:
-        self._corpus, self._table, self._settings = corpus, table, settings
+        self.corpus, self.table, self._settings = corpus, table, settings
         self.words = sum(corpus.shard_words)
-        tokens_a_word = 1 + corpus.summary["tags"] / max(1, self.words)
-        self._slice_tokens = round(tokens_a_word * min(250_000, max(1000, self.words // 64)))
+        grain = min(_SLICE_WORDS, max(1000, self.words // _FEWEST_SLICES)) // SLICE_GRAINS
+        self._sizes = -(-np.array(corpus.shard_words) // grain)
+        self.grains = int(self._sizes.sum())  # in an epoch
         self._read = functools.cache(self._load) if len(corpus.shard_words) == 1 else self._load
+        self._layout = functools.lru_cache(4)(self._lay_out)
 
     def texts(self) -> Iterator[Text]:
-        return map(self._read, range(len(self._corpus.shard_words)))
+        return map(self._read, range(len(self._sizes)))
 
     def _load(self, shard: int) -> Text:
-        tokens, ids = self._corpus.shard(shard)
-        return Text(tokens, self._table.entries[ids], self._table.roles[ids], _sentences(tokens))
+        tokens, ids = self.corpus.shard(shard)
+        return Text(tokens, self.table.entries[ids], self.table.roles[ids], _sentences(tokens))
 
-    def _cut(self, position: Position, shard: int, before: int) -> list[Slice]:
-        """A shard's slices, after shuffling its sentences."""
-        random = np.random.default_rng([self._settings.seed, position.epoch, shard])
-        text = self._read(shard)
-        order = (random.permutation(len(text.spans) // _TOGETHER + 1)[:, None] * _TOGETHER + range(_TOGETHER)).ravel()
-        text = text._replace(spans=text.spans[order[order < len(text.spans)]])
-        passed = np.concatenate([[0], np.cumsum(text.spans[:, 1] - text.spans[:, 0])])
-        cuts = np.unique([*np.searchsorted(passed, range(0, passed[-1], self._slice_tokens)), len(text.spans)]).tolist()
-        words = (passed[cuts] * self._corpus.shard_words[shard] // max(1, passed[-1])).tolist()
-        seeds = random.integers(1 << 63, size=len(cuts)).tolist()
-        slices = []
-        for at in range(position.slice, len(cuts) - 1):
-            progress = before + words[at], words[at + 1] - words[at], position.epoch, position._replace(slice=at + 1)
-            slices.append(Slice(text, cuts[at], cuts[at + 1], seeds[at], *progress))
-        return slices
+    def _lay_out(self, epoch: int) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The epoch's shards, and the grain at which each stops."""
+        shards = np.random.default_rng([self._settings.seed, epoch]).permutation(len(self._sizes))
+        return shards, np.cumsum(self._sizes[shards])
 
-    def _shards(self, start: Position) -> Iterator[tuple[Position, int, int]]:
-        sizes = self._corpus.shard_words
-        for epoch in range(start.epoch, self._settings.epochs):
-            before = epoch * self.words
-            for at, shard in enumerate(np.random.default_rng([self._settings.seed, epoch]).permutation(len(sizes))):
-                if (epoch, at) >= start[:2]:
-                    yield max(Position(epoch, at), start), int(shard), before
-                before += sizes[shard]
+    def orders(
+        self, epoch: int, grains: NDArray[np.intp], done: float, pace: float = 1, most: int = SLICE_GRAINS
+    ) -> list[Order]:
+        """Some grains as slices of at most `most`. `done` of the epoch's come before, and each stands for `pace`."""
+        shards = np.searchsorted(self._layout(epoch)[1], grains, side="right")
+        orders = []
+        for run in np.split(grains, np.flatnonzero((np.diff(grains) > 1) | (np.diff(shards) > 0)) + 1):
+            for first in run[::most].tolist():
+                size = min(most, int(run[-1]) + 1 - first)
+                passed = (epoch + (done + pace * size / 2) / self.grains) / self._settings.epochs
+                orders.append(Order(epoch, first, first + size, passed))
+                done += pace * size
+        return orders
 
-    def slices(self, start: Position, readers: int) -> Generator[Slice, None, None]:
-        """The rest of the run. At most `readers` shards wait in memory."""
+    def rest(self, epoch: int, done: NDArray[np.bool_]) -> Iterator[Order]:
+        """What is left of the run, given which grains of an epoch are done."""
+        for later in range(epoch, self._settings.epochs):
+            yield from self.orders(later, np.flatnonzero(~done), int(done.sum()))
+            done = np.zeros_like(done)
+
+    def _place(self, order: Order) -> tuple[int, int]:
+        return order.epoch, int(np.searchsorted(self._layout(order.epoch)[1], order.first, side="right"))
+
+    def _cut(self, epoch: int, place: int, orders: list[Order]) -> list[Slice]:
+        """Slices of one shard, after shuffling its sentences."""
+        shards, stops = self._layout(epoch)
+        shard = int(shards[place])
+        random, text = np.random.default_rng([self._settings.seed, epoch, shard]), self._read(shard)
+        mixed = (random.permutation(len(text.spans) // _TOGETHER + 1)[:, None] * _TOGETHER + range(_TOGETHER)).ravel()
+        text = text._replace(spans=text.spans[mixed[mixed < len(text.spans)]])
+        passed, size = np.concatenate([[0], np.cumsum(text.spans[:, 1] - text.spans[:, 0])]), self._sizes[shard]
+        cuts = np.searchsorted(passed, np.arange(size + 1) * passed[-1] // size)
+        words = (passed[cuts] * self.corpus.shard_words[shard] // passed[-1]).tolist()
+        seeds, origin = random.integers(1 << 63, size=size).tolist(), stops[place] - size
+        spans = ((order.first - origin, order.stop - origin, order) for order in orders)
+        return [Slice(text, int(cuts[a]), int(cuts[b]), seeds[a], words[b] - words[a], order) for a, b, order in spans]
+
+    def slices(self, orders: Iterable[Order], readers: int) -> Generator[Slice, None, None]:
+        """One for each order. At most `readers` shards wait in memory."""
         with ThreadPoolExecutor(readers) as pool:
-            coming = (pool.submit(self._cut, *shard) for shard in self._shards(start))
+            coming = (pool.submit(self._cut, *place, list(some)) for place, some in groupby(orders, self._place))
             waiting: deque[Future[list[Slice]]] = deque(islice(coming, readers))
             while waiting:
                 ready = waiting.popleft().result()

@@ -4,21 +4,26 @@ import math
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import closing
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
 
 from kaug import progress
 from kaug.errors import KaugError
 from kaug.progress import log
 from kaug.training import hogwild
-from kaug.training.examples import NO_TEXT, Sampler
+from kaug.training.examples import NO_TEXT
+from kaug.training.job import Job
 from kaug.training.settings import Settings
 from kaug.training.state import LOSS, PREDICTIONS, WORDS, State
-from kaug.training.stream import LONGEST_SENTENCE, Slice, Stream
+from kaug.training.stream import LONGEST_SENTENCE, Slice
 
 # As multiples of the loss of a model that knows nothing.
 _WORST_SLICE, _WORST_EPOCH = 10.0, 2.0
+_MOST_HOT, _HOT_UPDATES = 1024, 2500  # a row is private to threads only if each of them trains it this often
 
 
 class DivergenceError(KaugError):
@@ -36,88 +41,100 @@ class Checkpoints:
 
 
 class Trainer:
-    def __init__(
-        self, settings: Settings, stream: Stream, sampler: Sampler, state: State, threads: int, hot: int
-    ) -> None:
-        self._settings, self._stream, self._sampler, self._state = settings, stream, sampler, state
+    """The threads of one machine."""
+
+    def __init__(self, job: Job, threads: int, nodes: int = 1) -> None:
+        self._job, hot = job, _hot_rows(job, threads, nodes)
+        self.state = State.blank(len(job.counts), hot * threads, job.stream.grains, job.settings)
         self._desks = [
-            hogwild.desk(state.inputs, state.outputs, sampler, LONGEST_SENTENCE, hot, thread, threads)
+            hogwild.desk(self.state.inputs, self.state.outputs, job.sampler, LONGEST_SENTENCE, hot, thread, threads)
             for thread in range(threads)
         ]
-        self._total = stream.words * settings.epochs
-        self._untrained = (1 + settings.negative) * math.log(2)
+        self.readers = 1 + threads // 8
+        self._untrained = (1 + job.settings.negative) * math.log(2)
         self._taking, self._adding, self._pause = threading.Lock(), threading.Lock(), threading.Event()
-        self._exhausted = False
-        self._latest = ""
-        hogwild.train(
-            settings.objective, sampler, NO_TEXT, 0, 0, 0, 0.0, self._desks[0]
-        )  # compiles, before the clock runs
+        self._report: Callable[[], None] = lambda: None
+        hogwild.train(job.settings.objective, job.sampler, NO_TEXT, 0, 0, 0, 0.0, self._desks[0])  # compiles
 
-    def _train(self, part: Slice, desk: hogwild.Desk, report: Callable[[], None]) -> None:
-        rate = self._settings.rate((part.before + part.words / 2) / self._total)
-        sums = hogwild.train(self._settings.objective, self._sampler, *part[:4], rate, desk)
+    def _train(self, part: Slice, desk: hogwild.Desk) -> None:
+        settings, number = self._job.settings, part.order.epoch
+        sums = hogwild.train(settings.objective, self._job.sampler, *part[:4], settings.rate(part.order.passed), desk)
         if not sums[LOSS] <= _WORST_SLICE * self._untrained * sums[PREDICTIONS]:  # also NaN
-            raise DivergenceError(self._settings, part.epoch, sums[LOSS] / sums[PREDICTIONS])
+            raise DivergenceError(settings, number, sums[LOSS] / sums[PREDICTIONS])
         with self._adding:
-            epoch = self._state.sums[part.epoch]
-            epoch += (*sums, part.words)
-            loss = epoch[LOSS] / max(epoch[PREDICTIONS], 1)
-            self._latest = f"epoch {part.epoch + 1} of {self._settings.epochs}, loss {loss:.4f}"
-            if part.words and epoch[WORDS] == self._stream.words:
-                if loss > _WORST_EPOCH * self._untrained:
-                    raise DivergenceError(self._settings, part.epoch, loss)
-                if (part.epoch + 1) % math.ceil(self._settings.epochs / 20) == 0:
-                    report()
+            self.state.sums[number] += (*sums, part.words)
+            if part.words and self.state.sums[number, WORDS] == self._job.stream.words:
+                self.judge(number)
+                if (number + 1) % math.ceil(settings.epochs / 20) == 0:
+                    self._report()
 
-    def _work(self, slices: Iterator[Slice], desk: hogwild.Desk, report: Callable[[], None]) -> None:
-        """A slice that is taken is finished, so whenever all threads rest, the position is exact."""
+    def judge(self, epoch: int) -> None:
+        """Refuse to go on from a finished epoch whose loss is far above that of knowing nothing."""
+        if (loss := mean_loss(self.state.sums[epoch])) > _WORST_EPOCH * self._untrained:
+            raise DivergenceError(self._job.settings, epoch, loss)
+
+    def _work(self, slices: Iterator[Slice], desk: hogwild.Desk) -> None:
+        """A slice that is taken is finished, so whenever all threads rest, the state is exact."""
         while True:
             with self._taking:
-                part = next(slices, None)
-                if part is None:
-                    self._exhausted = True
+                if (part := next(slices, None)) is None:
                     return
-                self._state.position = part.following
-            self._train(part, desk, report)
+                self.state.mark(part.order.epoch, slice(part.order.first, part.order.stop))
+            self._train(part, desk)
             if self._pause.is_set():
                 return
 
-    def _round(self, slices: Iterator[Slice], seconds: float | None, report: Callable[[], None]) -> None:
-        """Train until the time is up, the stream ends, a thread fails, or the user interrupts."""
+    def train(self, slices: Iterator[Slice], seconds: float | None = None) -> None:
+        """Go on until the time is up, the slices end, a thread fails, or the user interrupts."""
         self._pause.clear()
         with ThreadPoolExecutor(len(self._desks)) as pool:
             try:
-                threads = [pool.submit(self._work, slices, desk, report) for desk in self._desks]
+                threads = [pool.submit(self._work, slices, desk) for desk in self._desks]
                 wait(threads, seconds, FIRST_EXCEPTION)
             finally:
                 self._pause.set()
         for thread in threads:
             thread.result()
 
-    def _poll(self) -> tuple[int, str]:
-        return int(self._state.sums[:, WORDS].sum()), self._latest
-
     def run(self, checkpoints: Checkpoints | None) -> None:
-        """Train from the state's position to the end."""
-        state = self._state
-        slices = self._stream.slices(state.position, readers=1 + len(self._desks) // 8)
-        with closing(slices), progress.watching("Training", self._total, "words", self._poll) as report:
+        """Train from where the state is to the end."""
+        state, stream = self.state, self._job.stream
+        slices = stream.slices(stream.rest(state.epoch, state.done.copy()), self.readers)
+        with closing(slices), watching(self._job, lambda: state.sums) as self._report:
             try:
-                while not self._exhausted:
-                    self._round(slices, checkpoints.seconds if checkpoints else None, report)
-                    if checkpoints and not self._exhausted:
-                        _keep(state, checkpoints)
+                while not state.finished:
+                    self.train(slices, checkpoints.seconds if checkpoints else None)
+                    if checkpoints and not state.finished:
+                        keep(state, checkpoints.folder)
             except DivergenceError:
                 raise
             except BaseException:
                 if checkpoints:
-                    _keep(state, checkpoints)
+                    keep(state, checkpoints.folder)
                 raise
 
 
-def _keep(state: State, checkpoints: Checkpoints) -> None:
+def mean_loss(epoch: NDArray[np.float64]) -> float:
+    return float(epoch[LOSS] / max(epoch[PREDICTIONS], 1))
+
+
+def watching(job: Job, sums: Callable[[], NDArray[np.float64]]) -> AbstractContextManager[Callable[[], None]]:
+    def poll() -> tuple[int, str]:
+        epochs = sums()
+        words, begun = int(epochs[:, WORDS].sum()), np.count_nonzero(epochs[:, WORDS])
+        return words, f"epoch {begun} of {len(epochs)}, loss {mean_loss(epochs[begun - 1]):.4f}" if begun else ""
+
+    return progress.watching("Training", job.stream.words * job.settings.epochs, "words", poll)
+
+
+def _hot_rows(job: Job, threads: int, nodes: int) -> int:
+    updates = job.visits[:_MOST_HOT] * job.settings.epochs / (threads * nodes)
+    return int(np.count_nonzero(updates >= _HOT_UPDATES)) if threads > 1 else 0
+
+
+def keep(state: State, folder: Path) -> None:
     """A checkpoint that can't be written is no reason to throw the run away."""
     try:
-        state.save(checkpoints.folder)
+        state.save(folder)
     except OSError as error:
         log.warning("No checkpoint could be written (%s). The one before is kept.", error)

@@ -1,0 +1,44 @@
+"""All that is fixed for a run, and its form on disk, from which nodes read it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kaug import storage
+from kaug.corpus.store import Corpus
+from kaug.training.examples import Sampler
+from kaug.training.settings import Settings
+from kaug.training.stream import Stream, Table, keep_chances
+
+JOB = storage.Format("job", 1)
+
+
+@dataclass(frozen=True)
+class Job:
+    settings: Settings
+    stream: Stream
+    sampler: Sampler
+    counts: NDArray[np.int64]  # of the model's rows, the highest first
+
+    @cached_property
+    def visits(self) -> NDArray[np.float64]:
+        """About how often an epoch meets each row after subsampling."""
+        return self.counts * keep_chances(self.counts, self.settings.sample)
+
+    def save(self, path: Path) -> None:
+        fields = self.sampler._asdict() | self.stream.table._asdict() | {"counts": self.counts}
+        arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
+        meta = {name: value for name, value in fields.items() if name not in arrays}
+        storage.save(
+            path, JOB, meta | {"settings": self.settings.model_dump(), "corpus": str(self.stream.corpus.path)}, arrays
+        )
+
+    @classmethod
+    def read(cls, path: Path) -> "Job":
+        store = storage.Store(path, JOB)
+        settings, table = Settings(**store.meta["settings"]), Table(*map(store.read, Table._fields))
+        sampler = Sampler._make(store.read(name) if name in store else store.meta[name] for name in Sampler._fields)
+        return cls(settings, Stream(Corpus(store.meta["corpus"]), table, settings), sampler, store.read("counts"))
