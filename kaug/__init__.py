@@ -14,10 +14,22 @@ if TYPE_CHECKING:
     from kaug.workflow.classifier import WMDClassifier
     from kaug.workflow.classify import classify
     from kaug.workflow.prepare import prepare
+    from kaug.workflow.status import status
     from kaug.workflow.train import train
 
 __version__ = "0.1.0"
-__all__ = ["Corpus", "KaugError", "Model", "WMDClassifier", "classify", "evaluate", "load", "prepare", "train"]
+__all__ = [
+    "Corpus",
+    "KaugError",
+    "Model",
+    "WMDClassifier",
+    "classify",
+    "evaluate",
+    "load",
+    "prepare",
+    "status",
+    "train",
+]
 
 _HOMES = {
     "Corpus": "corpus.store",
@@ -28,6 +40,7 @@ _HOMES = {
     "evaluate": "evaluation.suite",
     "load": "model.model",
     "prepare": "workflow.prepare",
+    "status": "workflow.status",
     "train": "workflow.train",
 }
 

@@ -11,6 +11,10 @@ class DamagedStoreError(KaugError):
     """A store with a missing, cut or altered file."""
 
 
+class ClusterError(KaugError):
+    """Workers that can't be had or kept. The input is not at fault, so finished work stays."""
+
+
 class EmptyDocumentError(KaugError):
     """A document with no word that the model knows, which is at no distance from anything."""
 

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 
+from kaug import journal
+
 LINE_SECONDS = 10.0
 
 
@@ -23,10 +25,19 @@ if log.level == logging.NOTSET:
     log.setLevel(logging.INFO)
 
 
-def rate(amount: float, seconds: float, unit: str) -> str:
-    speed = amount / max(seconds, 1e-9)
+def describe(stage: journal.Stage) -> str:
+    speed, left = (
+        stage["speed"],
+        "?" if stage["seconds_left"] is None else timedelta(seconds=round(stage["seconds_left"])),
+    )
     figure = f"{speed / 1e6:.2f}M" if speed >= 1e6 else f"{speed:,.0f}" if speed >= 10 else f"{speed:.2f}"
-    return f"{figure} {unit}/s"
+    parts = [
+        f"{stage['done'] / max(stage['total'], 1):.0%}",
+        f"{figure} {stage['unit']}/s",
+        stage["remark"],
+        f"{left} left",
+    ]
+    return ", ".join(filter(None, parts))
 
 
 @contextmanager
@@ -37,16 +48,21 @@ def watching(title: str, total: int, unit: str, poll: Callable[[], tuple[int, st
     """
     began, (resumed, _) = time.monotonic(), poll()
 
-    def state() -> tuple[int, str]:
+    def measure() -> journal.Stage:
         (done, remark), seconds = poll(), time.monotonic() - began
-        left = timedelta(seconds=round((total - done) * seconds / (done - resumed))) if done > resumed else "?"
-        parts = [f"{done / max(total, 1):.0%}", rate(done - resumed, seconds, unit), remark, f"{left} left"]
-        return done, ", ".join(filter(None, parts))
+        speed = max(done - resumed, 0) / max(seconds, 1e-9)
+        left = (total - done) / speed if speed else None
+        return {"done": done, "total": total, "unit": unit, "speed": speed, "seconds_left": left, "remark": remark}
+
+    def state() -> tuple[int, str]:
+        stage = measure()
+        return stage["done"], describe(stage)
 
     def line() -> None:
         log.info("%s: %s", title, state()[1])
 
     with ExitStack() as stack:
+        stack.enter_context(journal.following(title, measure))
         show, interval = line, LINE_SECONDS
         if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
             from rich.console import Console

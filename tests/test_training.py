@@ -13,7 +13,7 @@ from conftest import TOPICS
 import kaug
 from kaug import KaugError
 from kaug.corpus import shards, vocabulary
-from kaug.training import fit, hogwild, stream
+from kaug.training import hogwild, stream, trainer
 from kaug.training.settings import resolve
 from kaug.workflow import stage
 
@@ -38,10 +38,11 @@ def test_topics_are_learned(text, objective, options):
 
 @pytest.mark.parametrize("objective", ["skipgram", "cbow"])
 def test_two_threads_with_private_hot_rows_lose_as_much_as_one(text, objective, monkeypatch):
-    monkeypatch.setattr(fit, "_HOT_UPDATES", 1100)
+    monkeypatch.setattr(trainer, "_HOT_UPDATES", 1100)
+    monkeypatch.setattr(hogwild, "desk", Mock(wraps=hogwild.desk))
     options = SMALL | {"objective": objective, "epochs": 4}
     one, two = (kaug.train(text, **options | {"threads": threads}) for threads in (1, 2))
-    assert fit._hot_rows(two.counts, resolve(None, {"sample": 0, "epochs": 4}), 2) == 40
+    assert hogwild.desk.call_args.args[4] == 40
     assert keeps_to_topics(two)
     np.testing.assert_allclose(two.meta["summary"]["loss"][1:], one.meta["summary"]["loss"][1:], rtol=0.02)
 
@@ -147,13 +148,18 @@ def test_every_token_is_in_one_slice_of_each_epoch(tmp_path, monkeypatch):
     lengths = [1, 25_000, 3, 10_000, *[7] * 2000]
     corpus = kaug.prepare([["w"] * length for length in lengths], tmp_path / "c.zarr")
     settings, items = resolve(None, {"epochs": 2}), corpus.vocabulary()
-    source = stream.Stream(corpus, stream.entries(items, np.arange(1), 0), settings)
-    slices = list(source.slices(stream.Position(), readers=2))
+    source = stream.Stream(corpus, stream.table(items, np.arange(1), settings), settings)
+    slices = list(source.slices(source.rest(0, np.zeros(source.grains, bool)), readers=2))
     for epoch in (0, 1):
-        spans = np.concatenate([part.text.spans[part.first : part.stop] for part in slices if part.epoch == epoch])
+        spans = np.concatenate(
+            [part.text.spans[part.first : part.stop] for part in slices if part.order.epoch == epoch]
+        )
         assert np.diff(spans).sum() == sum(lengths)
         assert np.diff(spans).max() == stream.LONGEST_SENTENCE
-    assert [part.before for part in slices] == np.cumsum([0] + [part.words for part in slices])[:-1].tolist()
+    assert sum(part.words for part in slices) == 2 * sum(lengths)
+    passed = [part.order.passed for part in slices]
+    assert passed == sorted(passed)
+    assert 0 < passed[0] < 0.01 < 0.99 < passed[-1] < 1
     assert len({part.seed for part in slices}) == len(slices)
 
 
@@ -201,7 +207,7 @@ def test_divergence_names_the_rate_and_leaves_nothing(text, tmp_path, objective)
         ({"dim": 0}, "dim is 0"),
         ({"synonym_ratio": 1}, "synonym-ratio is 1"),
         ({"lr": float("nan")}, "lr is nan"),
-        ({"objective": "glove"}, "'skipgram' or 'cbow'"),
+        ({"objective": "glove"}, "'cbow' or 'cbow-tag'"),
         ({"preset": "best"}, "knowledge-paper"),
         ({"windw": 3}, "Did you mean 'window'"),
         ({"vector_size": 3}, "calls it 'dim'"),

@@ -9,8 +9,8 @@ from typing import Annotated
 
 import typer
 
-from kaug import __version__
-from kaug.cli import classifying, fetching, making, preparing, using
+from kaug import __version__, journal
+from kaug.cli import classifying, clusters, fetching, making, preparing, using
 from kaug.errors import KaugError
 
 app = typer.Typer(
@@ -28,6 +28,8 @@ for _command in (
     classifying.classify,
     using.query,
     using.export,
+    clusters.status,
+    clusters.init,
     fetching.fetch,
 ):
     app.command()(_command)
@@ -52,19 +54,23 @@ class _Stopped(BaseException):
     """A signal. It unwinds as Ctrl-C does, so that stages keep what they have."""
 
 
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2)  # schedulers warn with the last two
+
+
 def _stop(number: int, _: FrameType | None) -> None:
-    for each in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(each, signal.SIG_DFL)  # a second signal ends the process at once
+    for each in _SIGNALS:  # a second Ctrl-C ends the process at once, but a scheduler's signals often come twice
+        signal.signal(each, signal.SIG_DFL if each == signal.SIGINT else lambda *_: None)
     raise _Stopped(number)
 
 
 def main() -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in _SIGNALS:
         signal.signal(number, _stop)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # batch jobs often run in an ASCII locale
     try:
-        app(prog_name="kaug")
+        with journal.keeping(journal.submitted()):
+            app(prog_name="kaug")
     except _Stopped as stopped:
         print("Stopped. Run the same command again to resume.", file=sys.stderr)
         sys.exit(128 + stopped.args[0])

@@ -15,7 +15,7 @@ from kaug.corpus.parses import parses_path
 from kaug.corpus.parsing import Pipeline
 from kaug.corpus.plan import Dropped, Span
 from kaug.corpus.tagging import Rules
-from kaug.distribute.local import Workers
+from kaug.distribute.workers import Workers
 from kaug.errors import KaugError
 
 TASKS_EACH = 4  # with fewer parts than this for each worker, workers share the parsing of a part

@@ -21,6 +21,7 @@ from kaug.corpus.tagging import Rules
 from kaug.distribute import local
 from kaug.distribute import prepare as bags
 from kaug.distribute.cores import cores
+from kaug.distribute.workers import Workers
 from kaug.errors import KaugError
 from kaug.progress import log
 from kaug.workflow import stage
@@ -59,7 +60,7 @@ class Texts:
     def key(self) -> str:
         return _key(self.sources, self.rules)
 
-    def _workers(self, count: int) -> AbstractContextManager[local.Workers]:
+    def _workers(self, count: int) -> AbstractContextManager[Workers]:
         work = self.size + _FILE_BYTES * len(self.paths)
         if self.pipeline:
             count = min(count, 1 + self.size // parsing.PIECE_CHARACTERS)

@@ -2,13 +2,13 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import filelock
 
-from kaug import storage
-from kaug.errors import DamagedStoreError, KaugError
+from kaug import files, journal, storage
+from kaug.errors import ClusterError, DamagedStoreError, KaugError
 from kaug.progress import log
 
 
@@ -48,12 +48,16 @@ def workspace(output: Path, key: str) -> Iterator[Path]:
         raise KaugError(f"Another kaug is already making {output}. Wait for it, or stop it first.") from None
     spent = False
     try:
-        yield folder
+        with journal.keeping(folder):
+            yield folder
         spent = True
     except KaugError as error:
-        spent = not isinstance(error, DamagedStoreError)
+        spent = not isinstance(error, DamagedStoreError | ClusterError)
         raise
     finally:
+        if spent:  # out of the way before it is unlocked, or the next run's work would be removed with it
+            with suppress(OSError):
+                folder = folder.rename(files.beside(folder))
         lock.release()
         if spent:
             shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,77 @@
+"""Submitting commands, following them, and starting from a profile."""
+
+import shlex
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+from typer import Argument, Option
+
+import kaug
+from kaug.cli import printing
+from kaug.cli.printing import Json
+
+On = Annotated[
+    str | None,
+    Option(
+        metavar="PROFILE", help="A cluster profile, or a Dask scheduler's address or file.  [default: this machine]"
+    ),
+]
+Submit = Annotated[bool, Option("--submit", help="Queue this command as a job, which outlasts its walltime.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Check the inputs and print the job scripts.")]
+
+T = TypeVar("T")
+
+
+def dispatch(stage: Callable[..., T], options: dict[str, Any]) -> T:
+    """Run a stage with a command's options; or check it, queue it or print its scripts, and exit."""
+    options = dict(options)
+    submit, dry_run, as_json = (options.pop(name) for name in ("submit", "dry_run", "json"))
+    if not submit and not dry_run:
+        return stage(**options)
+    from kaug.distribute import driver, places, profiles, schedulers
+
+    if not places.is_profile(options.get("on")):
+        raise kaug.KaugError("--submit and --dry-run need --on PROFILE.toml. `kaug init slurm` writes a profile.")
+    profile = Path(options["on"]).expanduser()
+    queue = schedulers.Queue(profiles.read(profile))
+    try:
+        return stage(**options | {"on": places.REHEARSAL})  # returns only what is finished already
+    except places.Rehearsed as plan:
+        if dry_run:
+            scripts = driver.scripts(queue, ["driver", *plan.phases][not submit :], plan.run)
+            printing.as_json(scripts) if as_json else print("\n".join(scripts.values()), end="")
+        else:
+            job = driver.submit(profile, plan.phases, plan.run, [word for word in sys.argv[1:] if word != "--submit"])
+            line = f"Submitted job {job}. Follow it with: kaug status {shlex.quote(str(plan.run))}"
+            printing.as_json({"job": job, "run": str(plan.run)}) if as_json else print(line)
+    raise typer.Exit
+
+
+def status(
+    path: Annotated[Path, Argument(metavar="DIR", help="An output, finished or not, or a folder of them.")] = Path(),
+    json: Json = False,
+) -> None:
+    """Show each stage's progress, speed, time left and failures."""
+    from kaug.progress import describe
+
+    reports = kaug.status(path)
+    if json:
+        printing.as_json(reports)
+        return
+    for report in reports:
+        print(f"{report['path']}: {report['state']}")
+        lines = [f"{title}: {describe(stage)}" for title, stage in report["stages"].items()]
+        lines += [f"job {job}: {fate}" for job, fate in report.get("jobs", {}).items()]
+        lines += [*report["notices"], *([f"Error: {report['error']}"] if report["error"] else [])]
+        for line in "\n".join([*lines, report.get("result", "")]).splitlines():
+            print(f"  {line}")
+
+
+def init(name: Annotated[str, Argument(metavar="NAME", help="slurm, sge, pbs or lsf.")]) -> None:
+    """Copy a starter cluster profile into this folder."""
+    from kaug import starters
+
+    print(starters.copy(name, Path()))

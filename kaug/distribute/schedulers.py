@@ -1,0 +1,172 @@
+"""Job scripts and the queue. dask-jobqueue writes the directives; this adds what it leaves out."""
+
+import getpass
+import math
+import re
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from dask_jobqueue.lsf import LSFJob
+from dask_jobqueue.pbs import PBSJob
+from dask_jobqueue.sge import SGEJob
+from dask_jobqueue.slurm import SLURMJob
+
+from kaug.distribute.profiles import Phase, Profile, Shape
+from kaug.errors import ClusterError, KaugError
+
+_PATIENCE = 120  # seconds for one of the scheduler's commands
+
+
+class Dialect(NamedTuple):
+    job: Any
+    directives: list[str]  # one machine, the submitter's environment, and one log in the folder of submission
+    variable: str  # holds a job's own id
+    after: str  # makes a job wait for the end of another
+    trial: str  # tests a script without queueing it
+    listing: str
+    line: str  # of the listing
+    waiting: set[str]  # states
+
+
+DIALECTS = {
+    "slurm": Dialect(
+        SLURMJob,
+        ["--nodes=1", "--output=%x.o%j", "--open-mode=append"],
+        "SLURM_JOB_ID",
+        "--dependency=afterany:{}",
+        "--test-only",
+        "squeue --noheader --format='%i %t' --user={}",
+        r"(\d+) (\w+)",
+        {"PD", "CF", "RQ", "S"},
+    ),
+    "sge": Dialect(
+        SGEJob,
+        ["-S /bin/bash", "-V", "-notify"],
+        "JOB_ID",
+        "-hold_jid {}",
+        "-w v",
+        "qstat -u {}",
+        r" *(\d+)(?: +\S+){3} +(\w+) .*",
+        {"qw", "hqw", "Rq", "hRq", "s", "S"},
+    ),
+    "pbs": Dialect(
+        PBSJob,
+        ["-S /bin/bash", "-V", "-j oe", "-o ./"],
+        "PBS_JOBID",
+        "-W depend=afterany:{}",
+        "",
+        "qstat -u {}",
+        r"(\d+)\S* .* ([QHWTRES]) +\S+ *",
+        {"Q", "H", "W", "T", "S"},
+    ),
+    "lsf": Dialect(
+        LSFJob,
+        ["-o kaug.o%J"],
+        "LSB_JOBID",
+        "-w 'ended({})'",
+        "",
+        "bjobs -noheader -o 'jobid stat' -u {}",
+        r"(\d+) +(\w+) *",
+        {"PEND", "PSUSP", "USUSP", "SSUSP"},
+    ),
+}
+
+
+def _requests(profile: Profile, shape: Shape) -> dict[str, Any]:
+    """The arguments of dask-jobqueue's job that differ between schedulers."""
+    minutes, seconds = divmod(math.ceil(shape.walltime), 60)
+    megabytes, clock = math.ceil(shape.memory / 2**20), "{:02}:{:02}".format(*divmod(minutes, 60))
+    directives, walltime = [*DIALECTS[profile.scheduler].directives], f"{clock}:{seconds:02}"
+    requests: dict[str, Any]
+    if profile.scheduler == "slurm":
+        requests = {"account": shape.account, "job_mem": f"{megabytes}M"}
+    elif profile.scheduler == "sge":  # dask-jobqueue asks for neither cores nor memory, which is granted by the slot
+        directives += [f"-pe {profile.parallel_environment} {shape.cores}"] * (shape.cores > 1)
+        memory = f"{profile.memory_resource}={math.ceil(megabytes / shape.cores)}M"
+        requests = {"project": shape.account, "resource_spec": memory}
+    elif profile.scheduler == "pbs":
+        requests = {"account": shape.account, "resource_spec": f"select=1:ncpus={shape.cores}:mem={megabytes}mb"}
+    else:  # -M only limits memory, and its bare unit differs between sites
+        directives += [f"-M {megabytes}MB", f'-R "rusage[mem={megabytes}MB/host]"']
+        walltime = "{:02}:{:02}".format(*divmod(minutes + bool(seconds), 60))
+        requests = {"project": shape.account, "job_directives_skip": ["-M"], "lsf_units": "mb", "use_stdin": True}
+    return requests | {"walltime": walltime, "job_extra_directives": directives + shape.directives}
+
+
+class Queue:
+    """One scheduler, as a profile describes it."""
+
+    def __init__(self, profile: Profile) -> None:
+        self.profile, self.dialect = profile, DIALECTS[profile.scheduler]
+
+    def script(self, phase: Phase, module: str, argument: Path) -> str:
+        """A job that runs a module of kaug's in this folder. Paths are kept out of directives, which can't quote."""
+        shape, here = self.profile.shape(phase), Path.cwd()
+        if re.search(r"[\r\n]", f"{here}{argument}{sys.executable}"):
+            raise KaugError(f"A job script can't hold a path with a line break: {argument!r} in {here!r}. Rename it.")
+        job = self.dialect.job(
+            name=phase,
+            job_name=f"kaug-{phase}",
+            cores=shape.cores,
+            memory=f"{shape.memory}B",
+            processes=1,
+            queue=shape.queue,
+            **_requests(self.profile, shape),
+        )
+        commands = [
+            'export KAUG_STARTED="$(date +%s)"',
+            *self.profile.setup,
+            f"cd {shlex.quote(str(here))} || exit",
+            f"exec {shlex.join([sys.executable, '-m', module, str(argument)])}",
+        ]
+        return "\n".join(["#!/bin/bash", job.job_header, "", *commands, ""])
+
+    def _run(self, command: str, folder: Path | None = None, script: str = "") -> str:
+        words = shlex.split(command)
+        try:
+            done = subprocess.run(words, input=script, cwd=folder, capture_output=True, text=True, timeout=_PATIENCE)
+        except FileNotFoundError:
+            raise ClusterError(
+                f"{words[0]} was not found. Is this a login node of a {self.profile.scheduler} cluster?"
+            ) from None
+        except subprocess.TimeoutExpired:
+            raise ClusterError(f"{words[0]} did not answer in {_PATIENCE} s. Try again later.") from None
+        if done.returncode:
+            raise ClusterError(f"{words[0]} refused: {(done.stderr or done.stdout).strip()}\nCheck the profile.")
+        return done.stdout
+
+    def try_out(self, script: str) -> None:
+        """Raise now what submitting would raise later, where the scheduler can tell."""
+        if self.dialect.trial:
+            self._run(f"{self.dialect.job.submit_command} {self.dialect.trial}", script=script)
+
+    def submit(self, script: str, folder: Path, after: str | None = None) -> str:
+        """Queue a job whose log goes to `folder`, and give its id."""
+        condition = self.dialect.after.format(shlex.quote(after)) if after else ""
+        answer = self._run(f"{self.dialect.job.submit_command} {condition}", folder, script).strip()
+        if not (found := re.search(self.dialect.job.job_id_regexp, answer.rpartition("\n")[2])):
+            raise ClusterError(f"{self.dialect.job.submit_command} gave no job id, but said: {answer}")
+        return found["job_id"]
+
+    def waiting(self) -> dict[str, bool]:
+        """The user's jobs, and for each whether it is still to start."""
+        lines = self._run(self.dialect.listing.format(shlex.quote(getpass.getuser()))).splitlines()
+        found = (re.fullmatch(self.dialect.line, line) for line in lines)
+        return {job[1]: job[2] in self.dialect.waiting for job in found if job}
+
+    def cancel(self, jobs: Iterable[str]) -> None:
+        """Jobs that have ended already are no fault."""
+        if jobs := list(jobs):
+            subprocess.run([self.dialect.job.cancel_command, *jobs], capture_output=True, timeout=_PATIENCE)
+
+
+def log_of(job: str, folder: Path) -> str:
+    """A job's last words, for a message."""
+    for path in [*folder.glob(f"*.o{job}"), *folder.glob(f"{job}.*OU")]:
+        lines = path.read_bytes()[-4000:].decode(errors="replace").splitlines()[-20:]
+        return "\n  ".join([f"{path} ends:", *(lines or ["(nothing)"])])
+    return f"Job {job} left no log in {folder}. Can the nodes write there?"

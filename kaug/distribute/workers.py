@@ -1,0 +1,59 @@
+"""Where tasks run, as the stages see it."""
+
+import functools
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import dask.bag
+
+from kaug.errors import ClusterError
+
+
+def _idle() -> None:
+    """Workers that kaug doesn't have to look after."""
+
+
+@dataclass(frozen=True)
+class Workers:
+    count: int  # of tasks in pure Python that can run at once
+    compute: Callable[[Any], Any]  # takes one Dask collection and gives its value
+    client: Any = None  # a `distributed.Client`, unless these are threads
+    tend: Callable[[], None] = _idle  # to be called while waiting: it replaces lost workers, or gives up
+
+    @classmethod
+    def of(cls, client: Any, count: int, tend: Callable[[], None] = _idle) -> "Workers":
+        from distributed import KilledWorker
+
+        def compute(collection: Any) -> Any:
+            future = client.compute(collection)
+            try:
+                while not finishes([future]):
+                    tend()
+                return future.result()
+            except KilledWorker as error:
+                raise ClusterError(
+                    "Workers keep dying at one task, most often for lack of memory or walltime. Run the command "
+                    "again with more of those, or with fewer workers: what is finished is kept."
+                ) from error
+            finally:
+                future.release()
+
+        return cls(count, compute, client, tend)
+
+    def each(self, function: Callable[..., Any], arguments: list[tuple[Any, ...]]) -> list[Any]:
+        """One task for each tuple of arguments. They are bound beforehand, or Dask would search them for tasks."""
+        calls = [functools.partial(function, *values) for values in arguments]
+        return list(self.compute(dask.bag.from_sequence(calls, partition_size=1).map(operator.call))) if calls else []
+
+
+def finishes(futures: list[Any], seconds: float = 0.5) -> bool:
+    """Wait a moment for one of the futures."""
+    from distributed import wait
+
+    try:
+        wait(futures, seconds, "FIRST_COMPLETED")
+    except TimeoutError:
+        return False
+    return True
