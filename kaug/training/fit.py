@@ -182,6 +182,6 @@ def fit(
     }
     inputs, outputs = state.release()
     if not math.isfinite(np.einsum("ij,ij->", inputs, inputs)):  # the very last steps have no loss to show it
-        raise DivergenceError(settings, settings.epochs - 1, math.inf)
+        raise DivergenceError.at(settings, settings.epochs - 1, math.inf)
     pairs = arguments.count(stream.texts(), items.kinds).view if Kind.RELATION in items.kinds else None
     return Contents(keys, inputs, counts, items.kinds, outputs.view, {"summary": summary}, pairs)

@@ -27,8 +27,9 @@ _MOST_HOT, _HOT_UPDATES = 1024, 2500  # a row is private to threads only if each
 
 
 class DivergenceError(KaugError):
-    def __init__(self, settings: Settings, epoch: int, loss: float) -> None:
-        super().__init__(
+    @classmethod
+    def at(cls, settings: Settings, epoch: int, loss: float) -> "DivergenceError":
+        return cls(
             f"Training diverged in epoch {epoch + 1} (loss {loss:.3g}): the learning rate {settings.lr:g} is too high. "
             f"Try --lr {min(settings.lr / 4, 0.025):g}."
         )
@@ -60,7 +61,7 @@ class Trainer:
         settings, number = self._job.settings, part.order.epoch
         sums = hogwild.train(settings.objective, self._job.sampler, *part[:4], settings.rate(part.order.passed), desk)
         if not sums[LOSS] <= _WORST_SLICE * self._untrained * sums[PREDICTIONS]:  # also NaN
-            raise DivergenceError(settings, number, sums[LOSS] / sums[PREDICTIONS])
+            raise DivergenceError.at(settings, number, sums[LOSS] / sums[PREDICTIONS])
         with self._adding:
             self.state.sums[number] += (*sums, part.words)
             if part.words and self.state.sums[number, WORDS] == self._job.stream.words:
@@ -71,7 +72,7 @@ class Trainer:
     def judge(self, epoch: int) -> None:
         """Refuse to go on from a finished epoch whose loss is far above that of knowing nothing."""
         if (loss := mean_loss(self.state.sums[epoch])) > _WORST_EPOCH * self._untrained:
-            raise DivergenceError(self._job.settings, epoch, loss)
+            raise DivergenceError.at(self._job.settings, epoch, loss)
 
     def _work(self, slices: Iterator[Slice], desk: hogwild.Desk) -> None:
         """A slice that is taken is finished, so whenever all threads rest, the state is exact."""
