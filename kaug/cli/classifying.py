@@ -7,6 +7,7 @@ from typer import Option
 
 import kaug
 from kaug.cli import printing
+from kaug.cli.clusters import DryRun, On, Submit, dispatch
 from kaug.cli.printing import Json, figure
 from kaug.cli.using import ModelPath
 
@@ -70,16 +71,22 @@ def classify(
     work: Annotated[
         Path | None, Option(metavar="DIR", help="Where finished blocks are kept.  [default: the cache]")
     ] = None,
+    on: On = None,
+    submit: Submit = False,
+    dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
     """Classify documents by exact Word Mover's Distance k-NN. The same command again resumes."""
-    options = {name: value for name, value in locals().items() if name not in {"neighbours", "plot", "json"}}
+    options = {name: value for name, value in locals().items() if name not in {"neighbours", "plot"}}
     from kaug.workflow.classification import check_plot
+    from kaug.workflow.stage import check_writable
 
+    for output in filter(None, (neighbours, plot)):
+        check_writable(output.expanduser())
     if plot:
         check_plot(plot)
     options["k"] = int(k) if k.isdecimal() else k
-    result = kaug.classify(**options)
+    result = dispatch(kaug.classify, options)
     if neighbours:
         result.write_neighbours(neighbours)
     if plot:

@@ -7,7 +7,8 @@ from typer import Argument, Option
 
 import kaug
 from kaug.cli import printing
-from kaug.cli.options import Encoding, Overwrite, Pretokenized, TextField, Wrapped
+from kaug.cli.clusters import DryRun, On, Submit, dispatch
+from kaug.cli.options import Encoding, Overwrite, Pretokenized, TextField, WholeDocuments, Wrapped
 from kaug.cli.printing import Json
 
 
@@ -42,7 +43,7 @@ def train(
     schedule: Annotated[str | None, Option(metavar="NAME", help="linear or constant.  [default: linear]")] = None,
     noise_power: Annotated[float | None, Option(help="Noise is drawn by count to this power.  [default: 0.75]")] = None,
     seed: Annotated[int | None, Option(help="With one thread, it reproduces a model exactly.  [default: 1]")] = None,
-    threads: Annotated[int | None, Option(help="[default: the cores that this job was given]")] = None,
+    threads: Annotated[int | None, Option(help="On each node.  [default: the cores that this job was given]")] = None,
     synonym_ratio: Annotated[float | None, Option(help="Share of all pairs that synonyms add.  [default: 0]")] = None,
     lexicon: Annotated[str, Option(metavar="wordnet|FILE", help="Where synonyms come from.")] = "wordnet",
     hold_out: Annotated[
@@ -54,12 +55,16 @@ def train(
     text_field: TextField = "text",
     wrapped: Wrapped = None,
     encoding: Encoding = None,
+    whole_documents: WholeDocuments = False,
+    nodes: Annotated[int, Option(help="Machines that train the one model together.")] = 1,
+    on: On = None,
+    submit: Submit = False,
+    dry_run: DryRun = False,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Train word vectors. The same command again resumes an unfinished run."""
-    options = {name: value for name, value in locals().items() if name != "json" and value is not None}
-    model = kaug.train(**options)
+    model = dispatch(kaug.train, {name: value for name, value in locals().items() if value is not None})
     summary = model.meta["summary"]
     if json:
         printing.as_json(summary)

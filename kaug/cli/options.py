@@ -13,4 +13,7 @@ Wrapped = Annotated[
     Option("--wrapped/--no-wrapped", help="Whether sentences run on over line ends.  [default: judged for each text]"),
 ]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="For text that is neither Unicode nor Windows-1252.")]
+WholeDocuments = Annotated[
+    bool, Option("--whole-documents", help="Let windows run over sentence ends, through a whole file or record.")
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace an earlier result of kaug's at the output.")]

@@ -1,18 +1,19 @@
 """The prepare command."""
 
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated
 
 from typer import Argument, Option
 
 import kaug
 from kaug.cli import printing
-from kaug.cli.options import Encoding, Overwrite, Pretokenized, TextField, Wrapped
+from kaug.cli.clusters import DryRun, On, Submit, dispatch
+from kaug.cli.options import Encoding, Overwrite, Pretokenized, TextField, WholeDocuments, Wrapped
 from kaug.cli.printing import Json
 
 
 def prepare(
-    sources: Annotated[
+    source: Annotated[
         list[str], Argument(metavar="SOURCE", help="Files, folders, globs, archives, or a parsed corpus.")
     ],
     output: Annotated[Path, Option("--output", "-o", metavar="CORPUS", help="The corpus to write.")],
@@ -26,23 +27,16 @@ def prepare(
     text_field: TextField = "text",
     wrapped: Wrapped = None,
     encoding: Encoding = None,
+    whole_documents: WholeDocuments = False,
     workers: Annotated[int | None, Option(help="[default: the cores that this job was given]")] = None,
+    on: On = None,
+    submit: Submit = False,
+    dry_run: DryRun = False,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Turn text into a corpus of sentences, to train on many times."""
-    summary = kaug.prepare(
-        sources,
-        output,
-        annotate=annotate,
-        tags=cast(Any, tags),
-        pretokenized=pretokenized,
-        text_field=text_field,
-        wrapped=wrapped,
-        encoding=encoding,
-        workers=workers,
-        overwrite=overwrite,
-    ).summary
+    summary = dispatch(kaug.prepare, locals()).summary
     if json:
         printing.as_json(summary)
     else:

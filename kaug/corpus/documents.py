@@ -27,6 +27,7 @@ class Reading:
     text_field: str = "text"
     wrapped: bool | None = None  # whether single line ends are spaces; by default judged for each text
     encoding: str | None = None
+    whole_documents: bool = False  # whether each document is one sentence, so that windows span all of it
 
 
 def text(span: Span, encoding: str | None, dropped: Dropped) -> str:
@@ -82,8 +83,9 @@ def read(span: Span, reading: Reading, dropped: Dropped) -> tuple[list[str], lis
         texts = list(_records(content, span.name, reading.text_field, dropped))
         begun = len(texts)
     elif span.layout == "wikiextractor":
-        content, begun = _DOC_OPENS.subn("\n", content)
-        return [html.unescape(content.replace("</doc>", "\n"))], [False], begun
+        pieces = _DOC_OPENS.split(content.replace("</doc>", "\n"))
+        texts = pieces if reading.whole_documents else ["\n".join(pieces)]
+        return list(map(html.unescape, texts)), [False] * len(texts), len(pieces) - 1
     else:
         texts, begun = [content], int(span.start == span.origin)
     if reading.wrapped is not None or reading.pretokenized:

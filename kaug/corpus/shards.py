@@ -61,7 +61,12 @@ def write_part(path: Path, spans: list[Span], reading: documents.Reading) -> Non
     encoded = tokens.encode(texts, wrapped, reading.pretokenized)
     del texts
     dropped.add("words of over 1,000 bytes left out", f"{spans[0].name} or the files after it", encoded.overlong)
-    save(path, encoded.ids, encoded.spellings, begun, dropped)
+    ids = encoded.ids
+    if reading.whole_documents:
+        kept = ids > 0
+        kept[encoded.ends[encoded.ends > 0] - 1] = True
+        ids = ids[kept]
+    save(path, ids, encoded.spellings, begun, dropped)
 
 
 def _batches(sentences: Iterable[Any], dropped: Dropped) -> Iterator[list[Any]]:

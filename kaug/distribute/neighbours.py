@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from kaug import progress, storage
 from kaug.distribute import local
+from kaug.distribute.places import Place
 from kaug.errors import DamagedStoreError
 from kaug.evaluation.neighbours import Index, Neighbours, blocks
 from kaug.evaluation.problem import Problem
@@ -69,7 +70,9 @@ def _finished(folder: Path, block: slice, k: int) -> Neighbours | None:
     return None
 
 
-def search(problem: Problem, k: int, leave_one_out: bool, folder: Path, scratch: Path, workers: int) -> Neighbours:
+def search(
+    problem: Problem, k: int, leave_one_out: bool, folder: Path, scratch: Path, workers: int, place: Place | None = None
+) -> Neighbours:
     """Search the blocks that `folder` lacks. The workers must be able to reach it and `scratch`."""
     found = {block.start: _finished(folder, block, k) for block in blocks(problem.queries)}
     missing = [block for block in blocks(problem.queries) if found[block.start] is None]
@@ -87,7 +90,7 @@ def search(problem: Problem, k: int, leave_one_out: bool, folder: Path, scratch:
 
         with (
             threadpool_limits(1),
-            start(min(workers, len(missing))) as pool,
+            place.start("classify", len(missing)) if place else start(min(workers, len(missing))) as pool,
             progress.watching("Searching", sum(sizes.values()), "queries", searched) as report,
         ):
             pool.each(_search_block, [(path, folder, block, k, leave_one_out) for block in missing])

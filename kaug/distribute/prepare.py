@@ -131,6 +131,8 @@ def build(
     spans, dropped = _survey(paths, spool, workers)
     parts = _sorted_out(spans, reading, pipeline is not None, dropped)
     if pipeline or any(span.layout == "conllu" for span in spans):
+        if reading.whole_documents:
+            raise KaugError("Parsed text keeps its sentences. Leave --whole-documents out.")
         _parse(parts, reading, pipeline, folder, workers)
         _clear(folder)
         tag(folder, len(parts), dropped, rules, meta, workers)

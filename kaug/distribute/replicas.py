@@ -76,7 +76,9 @@ def _node(checkpoints: Checkpoints, name: str, threads: int) -> dict[str, Any]:
 
 
 class _Driver:
-    def __init__(self, workers: Workers, threads: int | None, checkpoints: Checkpoints, sums: NDArray[np.float64]) -> None:
+    def __init__(
+        self, workers: Workers, threads: int | None, checkpoints: Checkpoints, sums: NDArray[np.float64]
+    ) -> None:
         self._workers, self._client, self._threads, self._checkpoints = workers, workers.client, threads, checkpoints
         self.sums = sums
 
@@ -93,7 +95,9 @@ class _Driver:
         while len(addresses := self._at_hand()) < self._workers.count:
             since = since if addresses else time.monotonic()
             if addresses and time.monotonic() - since > GATHERING_SECONDS:
-                log.info("Starting on %d of %d nodes. The others join as they come.", len(addresses), self._workers.count)
+                log.info(
+                    "Starting on %d of %d nodes. The others join as they come.", len(addresses), self._workers.count
+                )
                 break
             time.sleep(0.2)
         return addresses
@@ -107,7 +111,7 @@ class _Driver:
     def _watch(self, futures: list[Any], addresses: list[str], stopping: bool) -> None:
         deadline = time.monotonic() + _STOPPING_SECONDS if stopping else np.inf
         while waiting := [future for future in futures if not future.done()]:
-            finishes(waiting)
+            finishes(waiting[0])
             for future in futures:
                 if future.status == "error" and not isinstance(future.exception(), Abandoned | KilledWorker):
                     future.result()
@@ -159,8 +163,8 @@ def train(job: Job, state: State, workers: Workers, threads: int | None, checkpo
                 setbacks = (setbacks + 1) * (max(folder.glob("checkpoint-*")) == before)
                 if setbacks >= _MOST_SETBACKS:
                     raise ClusterError(
-                        f"Nodes were lost {setbacks} times before a checkpoint ({str(cause) or 'no cause is known'}). Give "
-                        "them more memory or walltime, or lower --checkpoint-every, and run the command again."
+                        f"Nodes were lost {setbacks} times before a checkpoint ({str(cause) or 'cause unknown'}). "
+                        "Give them more memory or walltime, or lower --checkpoint-every, and run the command again."
                     ) from None
                 log.warning("A node was lost. Training goes on from %s.", max(folder.glob("checkpoint-*")).name)
         show()

@@ -3,6 +3,7 @@
 import functools
 import operator
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,7 +30,7 @@ class Workers:
         def compute(collection: Any) -> Any:
             future = client.compute(collection)
             try:
-                while not finishes([future]):
+                while not finishes(future):
                     tend()
                 return future.result()
             except KilledWorker as error:
@@ -37,6 +38,8 @@ class Workers:
                     "Workers keep dying at one task, most often for lack of memory or walltime. Run the command "
                     "again with more of those, or with fewer workers: what is finished is kept."
                 ) from error
+            except CancelledError as error:
+                raise ClusterError(f"The cluster has gone ({error}). Run the command again to resume.") from error
             finally:
                 future.release()
 
@@ -48,12 +51,10 @@ class Workers:
         return list(self.compute(dask.bag.from_sequence(calls, partition_size=1).map(operator.call))) if calls else []
 
 
-def finishes(futures: list[Any], seconds: float = 0.5) -> bool:
-    """Wait a moment for one of the futures."""
-    from distributed import wait
-
+def finishes(future: Any, seconds: float = 0.5) -> bool:
+    """Wait a moment for a future to end, well or badly."""
     try:
-        wait(futures, seconds, "FIRST_COMPLETED")
+        future.exception(seconds)
     except TimeoutError:
         return False
     return True

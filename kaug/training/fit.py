@@ -92,14 +92,18 @@ def _augmented(
     return sampler._replace(synonym_rate=rate)
 
 
-def _items(corpus: Corpus, settings: Settings) -> tuple[Vocabulary, Stream]:
-    """What the model has a row for, and the corpus in terms of those rows."""
-    items, tags = corpus.vocabulary(), settings.objective == "cbow-tag"
-    if tags and not corpus.summary["tags"]:
+def check(corpus: Corpus, settings: Settings) -> None:
+    if settings.objective == "cbow-tag" and not corpus.summary["tags"]:
         raise KaugError(
             "cbow-tag needs tags, and this text has none. Run kaug prepare --annotate en_core_web_sm first, "
             "or give CoNLL-U or tagged text."
         )
+
+
+def _items(corpus: Corpus, settings: Settings) -> tuple[Vocabulary, Stream]:
+    """What the model has a row for, and the corpus in terms of those rows."""
+    check(corpus, settings)
+    items, tags = corpus.vocabulary(), settings.objective == "cbow-tag"
     words = items.kinds == Kind.WORD
     if (most := items.counts[words][0]) < settings.min_count:
         raise KaugError(

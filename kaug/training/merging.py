@@ -72,11 +72,11 @@ def changes(matrix: Matrix, base: Matrix, first: int, stop: int, step: int) -> C
 
 
 @inner
-def _dot(a: NDArray[np.float32], b: NDArray[np.float32]) -> np.float32:
+def _dot(a: NDArray[np.float32], b: NDArray[np.float32]) -> float:
     total = np.float32(0)
     for column in range(len(a)):
         total += a[column] * b[column]
-    return total
+    return float(total)
 
 
 @inner
@@ -112,7 +112,10 @@ def merge(theirs: Changes, directions: Matrix) -> Changes:
         for column in range(width):
             total[column] *= np.float32(rest)
         for direction in range(STIFF):
-            weight, axis = np.float32(along[direction] * ((second if direction else first) - rest)), directions[direction]
+            weight, axis = (
+                np.float32(along[direction] * ((second if direction else first) - rest)),
+                directions[direction],
+            )
             for column in range(width):
                 total[column] += weight * axis[column]
         count = _put(total, row, merged, count)

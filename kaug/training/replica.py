@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -87,9 +87,11 @@ class Replica:
 
     def _swap(self, messages: list[list[Changes]]) -> list[list[Changes]]:
         for node, message in enumerate(messages):
-            self.tally.sent_bytes += sum(part.nbytes for part in chain(*message)) * (node != self._node)
+            self.tally.sent_bytes += sum(part.nbytes for some in message for part in some) * (node != self._node)
         received = self._exchange([[tuple(changes) for changes in message] for message in messages])
-        return [[Changes(*(np.require(part, requirements="WAC") for part in each)) for each in some] for some in received]
+        return [
+            [Changes(*(np.require(part, None, ["W", "A", "C"]) for part in each)) for each in some] for some in received
+        ]
 
     def _merge(self, stop: int) -> None:
         if not self._pairs or not stop:
@@ -99,14 +101,18 @@ class Replica:
         for start in range(0, stop, step):
             span = min(stop, start + step), self._nodes
             own = [[merging.changes(*pair, start + node, *span) for pair in self._pairs] for node in range(self._nodes)]
-            theirs = (Changes(*map(np.concatenate, zip(*some, strict=True))) for some in zip(*self._swap(own), strict=True))
+            theirs = (
+                Changes(*map(np.concatenate, zip(*some, strict=True))) for some in zip(*self._swap(own), strict=True)
+            )
             for message in self._swap([list(map(merging.merge, theirs, directions))] * self._nodes):
                 for merged, pair in zip(message, self._pairs, strict=True):
                     merging.apply(merged, *pair)
 
     def _agree(self, epoch: int, wish: Wish) -> Wish:
         """Add up the nodes' losses and counts."""
-        wishes, sums = zip(*self._exchange([(wish, self.state.sums[epoch] - self.sums[epoch])] * self._nodes), strict=True)
+        wishes, sums = zip(
+            *self._exchange([(wish, self.state.sums[epoch] - self.sums[epoch])] * self._nodes), strict=True
+        )
         self.state.sums[epoch] = self.sums[epoch] = self.sums[epoch] + np.sum(sums, axis=0)
         return Wish(max(wishes))
 

@@ -66,7 +66,7 @@ class Trainer:
             self.state.sums[number] += (*sums, part.words)
             if part.words and self.state.sums[number, WORDS] == self._job.stream.words:
                 self.judge(number)
-                if (number + 1) % math.ceil(settings.epochs / 20) == 0:
+                if (settings.epochs - 1 - number) % math.ceil(settings.epochs / 20) == 0:
                     self._report()
 
     def judge(self, epoch: int) -> None:

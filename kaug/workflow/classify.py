@@ -17,7 +17,9 @@ from kaug.corpus.items import fold
 from kaug.corpus.labelled import Labelled
 from kaug.corpus.plan import Dropped
 from kaug.distribute import neighbours as fan_out
+from kaug.distribute import places
 from kaug.distribute.cores import cores
+from kaug.distribute.places import On, Place
 from kaug.errors import KaugError
 from kaug.evaluation import baselines, problem, voting
 from kaug.evaluation.neighbours import Neighbours
@@ -74,9 +76,11 @@ def _open(model: Model | files.PathLike) -> tuple[Lookup, Callable[[Any], Any]]:
 
 
 @contextmanager
-def _keeping(work: files.PathLike | None) -> Iterator[Path]:
+def _keeping(work: files.PathLike | None, place: Place | None) -> Iterator[Path]:
     if folder := folders.cache("neighbours") if work is None else Path(work).expanduser().absolute():
         yield folder
+    elif place:
+        raise KaugError("The cache folder can't be written. Pass --work DIR, on a disk that the workers share.")
     else:
         log.warning("The cache folder can't be written, so finished blocks won't be kept. Pass --work DIR.")
         with tempfile.TemporaryDirectory(prefix="kaug-") as temporary:
@@ -84,7 +88,7 @@ def _keeping(work: files.PathLike | None) -> Iterator[Path]:
 
 
 def _by_wmd(
-    task: _Task, model: Model | files.PathLike, work: Path, workers: int
+    task: _Task, model: Model | files.PathLike, work: Path, workers: int, place: Place | None
 ) -> tuple[Neighbours, voting.Classes, dict[str, Any], tuple[csr_array, list[str]]]:
     """The neighbours, the predictions, a summary, and the documents' counted tokens."""
     lookup, read = _open(model)
@@ -111,7 +115,9 @@ def _by_wmd(
         posed = problem.build(train, train if leave_one_out else test, read, task.weights, task.normalize)
         key = fan_out.key(posed, leave_one_out)
         with stage.workspace(work / key[:24], key) as scratch:
-            return fan_out.search(posed, min(k, len(task.train)), leave_one_out, work / key[:24], scratch, workers)
+            return fan_out.search(
+                posed, min(k, len(task.train)), leave_one_out, work / key[:24], scratch, workers, place
+            )
 
     found, predicted, summary = task.answer(search)
     summary |= {"model": str(model), "pretokenized": pretokenized, "coverage": coverage, "empty": empty}
@@ -150,6 +156,7 @@ def classify(
     compare: Model | files.PathLike | None = None,
     workers: int | None = None,
     work: files.PathLike | None = None,
+    on: On = None,
 ) -> Classification:
     """Classify `test` by its k nearest `train` documents; without `test`, each training document by the others."""
     if k != "auto" and not (isinstance(k, int) and k >= 1):
@@ -160,6 +167,9 @@ def classify(
         if each is not None and not isinstance(each, Model):
             files.existing(each)
     bagging, workers, dropped = bags.Bagging.of(stop_words, case), cores(workers), Dropped()
+
+    paths = [str(each) for each in (model, compare, train, test) if not isinstance(each, Model)]
+    place = places.find(on, f"classify-{storage.digest(paths, k, vote, weights, normalize, case, part)[:8]}")
 
     def read(path: files.PathLike) -> list[Labelled]:
         documents = labelled.read(path, labelled.Fields(text_field, label_field), dropped)
@@ -180,10 +190,14 @@ def classify(
         log.warning("  %d classes have no training document, such as %r.", len(unseen), unseen[0])
 
     task = _Task(documents, queries, classes, truth, k, voting.check(vote), bagging, weights, normalize, pretokenized)
-    with _keeping(work) as folder:
-        found, predicted, summary, counted = _by_wmd(task, model, folder, workers)
+    if place:
+        for each in filter(None, (model, compare)):
+            _open(each)
+        place.checked(["classify"])
+    with _keeping(work, place) as folder:
+        found, predicted, summary, counted = _by_wmd(task, model, folder, workers, place)
         if compare is not None:
-            _, others, theirs, _ = _by_wmd(task, compare, folder, workers)
+            _, others, theirs, _ = _by_wmd(task, compare, folder, workers, place)
             summary["comparison"] = theirs | voting.paired(predicted, others, truth)
     confusion = voting.confusion(predicted, truth, len(names))
     summary |= {

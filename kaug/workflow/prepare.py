@@ -18,9 +18,10 @@ from kaug.corpus.parsing import Pipeline
 from kaug.corpus.plan import Dropped
 from kaug.corpus.store import CORPUS, Corpus
 from kaug.corpus.tagging import Rules
-from kaug.distribute import local
+from kaug.distribute import local, places
 from kaug.distribute import prepare as bags
 from kaug.distribute.cores import cores
+from kaug.distribute.places import On, Place
 from kaug.distribute.workers import Workers
 from kaug.errors import KaugError
 from kaug.progress import log
@@ -72,11 +73,12 @@ class Texts:
             return local.processes(count)
         return local.threads(_threads(self.size, self.paths, count))
 
-    def build(self, folder: Path, workers: int) -> Corpus:
+    def build(self, folder: Path, workers: int, place: Place | None = None) -> Corpus:
         if not storage.holds(folder, CORPUS):
             meta = {"key": self.key, "sources": self.sources}
-            with self._workers(workers) as pool:
-                bags.build(self.paths, self.reading, self.pipeline, self.rules, meta, folder, pool)
+            paths = [path.absolute() for path in self.paths] if place else self.paths  # workers start elsewhere
+            with place.start("prepare") if place else self._workers(workers) as pool:
+                bags.build(paths, self.reading, self.pipeline, self.rules, meta, folder, pool)
         return _announced(Corpus(folder))
 
 
@@ -95,7 +97,7 @@ class Parsed:
     def key(self) -> str:
         return _key(self.sources, self.rules)
 
-    def build(self, folder: Path, workers: int) -> Corpus:
+    def build(self, folder: Path, workers: int, place: Place | None = None) -> Corpus:
         if not storage.holds(folder, CORPUS):
             for fault in self.corpus.lend_parses(folder):
                 raise fault
@@ -103,7 +105,8 @@ class Parsed:
             count, dropped = self.corpus.summary["shards"], Dropped()
             dropped.extend((self.corpus.annotation or {})["unread"])
             large = workers > 1 and count >= _CLUSTER_SHARDS
-            with local.processes(workers) if large else local.threads(workers) as pool:
+            here = local.processes if large else local.threads
+            with place.start("prepare") if place else here(workers) as pool:
                 bags.tag(folder, count, dropped, self.rules, {"key": self.key, "sources": self.sources}, pool)
         return _announced(Corpus(folder))
 
@@ -114,7 +117,8 @@ class Sentences:
 
     sentences: Iterable[Iterable[str]]
 
-    def build(self, folder: Path, workers: int) -> Corpus:
+    def build(self, folder: Path, workers: int, place: Place | None = None) -> Corpus:
+        """Always here, where the lists are."""
         folder.mkdir(exist_ok=True)
         count, checksum, dropped = shards.write_sentences(folder, self.sentences)
         with local.threads(workers) as pool:
@@ -214,7 +218,9 @@ def prepare(
     text_field: str = "text",
     wrapped: bool | None = None,
     encoding: str | None = None,
+    whole_documents: bool = False,
     workers: int | None = None,
+    on: On = None,
     overwrite: bool = False,
 ) -> Corpus:
     """Turn files, folders, globs, archives or token lists into a corpus at `output`.
@@ -223,12 +229,13 @@ def prepare(
     of trees. A parsed corpus as the source is tagged anew from the parses that it holds.
     Calling it again resumes an unfinished corpus and returns a finished one at once.
     """
-    output, workers = Path(output).expanduser(), cores(workers)
+    output, workers, place = Path(output).expanduser(), cores(workers), places.find(on, output)
     if tags not in get_args(Rules):
         raise KaugError(f"There are no tag rules {tags!r}. Choose from: {', '.join(get_args(Rules))}.")
     if annotate is not None:
         pipelines.locate(annotate)  # before the sources are read for their checksums, which may take minutes
-    found = _annotating(examine(source, Reading(pretokenized, text_field, wrapped, encoding), workers), annotate, tags)
+    reading = Reading(pretokenized, text_field, wrapped, encoding, whole_documents)
+    found = _annotating(examine(source, reading, workers), annotate, tags)
     earlier = None
     if not isinstance(found, Sentences):
         earlier = _parsed_before(output, found.sources)
@@ -244,11 +251,14 @@ def prepare(
         from kaug.corpus import annotator
 
         annotator.load(found.pipeline.folder)  # a refusal inside the workspace would take its parses with it
+    stage.check_writable(output)
+    if place:
+        place.checked(["prepare"])
     with storage.aside(output) if isinstance(found, Sentences) else stage.workspace(output, found.sources) as space:
         folder = space / "corpus" if isinstance(found, Sentences) else _draft(space, found.key)
         if earlier and not earlier.lend_parses(folder):
             found = Parsed(earlier, tags)
-        corpus = found.build(folder, workers)
+        corpus = found.build(folder, workers, place)
         with stage.keeping("corpus"):
             if not stage.is_finished(output, CORPUS, corpus.key, overwrite):
                 storage.publish(corpus.path, output, CORPUS)

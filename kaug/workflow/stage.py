@@ -1,5 +1,6 @@
 """What every stage does around its work: reuse a finished result, resume an unfinished one, clean up."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -29,6 +30,13 @@ def is_finished(output: Path, form: storage.Format, key: str, overwrite: bool) -
         return True
     storage.check_replaceable(output, form)
     return False
+
+
+def check_writable(output: Path) -> None:
+    """Refuse an output whose folder can't be made or written, without making it."""
+    folder = next(parent for parent in output.resolve().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK | os.X_OK):
+        raise KaugError(f"{output} can't be written: {folder} is not a folder that you may write to.")
 
 
 @contextmanager

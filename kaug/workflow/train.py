@@ -11,7 +11,9 @@ from typing import Any
 
 from kaug import __version__, files, storage
 from kaug.corpus.documents import Reading
+from kaug.distribute import local, places
 from kaug.distribute.cores import cores
+from kaug.distribute.places import On, Place
 from kaug.errors import KaugError
 from kaug.evaluation import pairs
 from kaug.knowledge import lexicon as lexicons
@@ -19,13 +21,16 @@ from kaug.knowledge.wordnet import WORDNET
 from kaug.model.model import Model, load
 from kaug.model.store import MODEL
 from kaug.progress import log
-from kaug.training.fit import Knowledge, fit
+from kaug.training.fit import Knowledge, Remote, check, fit
+from kaug.training.job import Job
 from kaug.training.settings import Settings, resolve
+from kaug.training.state import State
 from kaug.training.trainer import Checkpoints
 from kaug.workflow import stage
 from kaug.workflow.prepare import Sentences, Source, Texts, examine
 
 _VERSION = 1  # raise it when the same inputs would give another model
+MOST_NODES = 1024
 
 
 def _knowledge(
@@ -42,6 +47,19 @@ def _knowledge(
     return Knowledge(start=start), [vectors]
 
 
+def _remote(place: Place | None, nodes: int, threads: int | None, checkpoints: Checkpoints) -> Remote:
+    """On a cluster, or else on processes that share this machine's cores."""
+    from kaug.distribute import replicas
+
+    def run(job: Job, state: State) -> dict[str, Any]:
+        each = threads or (place.threads() if place else max(1, cores() // nodes))
+        seconds = min(checkpoints.seconds, place.lifetime() / 4) if place else checkpoints.seconds
+        with place.start("train", nodes) if place else local.processes(nodes) as workers:
+            return replicas.train(job, state, workers, each, replace(checkpoints, seconds=seconds))
+
+    return run
+
+
 def train(
     source: Source,
     output: files.PathLike | None = None,
@@ -54,7 +72,10 @@ def train(
     text_field: str = "text",
     wrapped: bool | None = None,
     encoding: str | None = None,
+    whole_documents: bool = False,
     threads: int | None = None,
+    nodes: int = 1,
+    on: On = None,
     checkpoint_every: float = 600,
     overwrite: bool = False,
     **options: Any,
@@ -62,9 +83,11 @@ def train(
     """Train on paths, a prepared corpus, or an iterable of token lists. `options` are the fields of `Settings`.
 
     With `output` the model is saved there and checkpoints are kept beside it. Calling again then resumes
-    an unfinished run, and loads a finished one.
+    an unfinished run, and loads a finished one. `nodes` replicas train `on` a cluster, each with `threads`.
     """
-    settings, threads = resolve(preset, options), cores(threads)
+    settings, here, place = resolve(preset, options), cores(threads), places.find(on, output or "train")
+    if not isinstance(nodes, int) or not 1 <= nodes <= MOST_NODES:
+        raise KaugError(f"--nodes is {nodes!r}. Ask for 1 to {MOST_NODES}.")
     if not checkpoint_every > 0:
         raise KaugError(f"--checkpoint-every is {checkpoint_every}. Give a number of seconds above 0.")
     start = init if init is None or isinstance(init, Model) else load(init)
@@ -74,28 +97,36 @@ def train(
         settings = resolve(preset, options | {"dim": start.vector_size})
     held = [os.fspath(name) for name in ([hold_out] if isinstance(hold_out, str | os.PathLike) else hold_out)]
     knowledge, known = _knowledge(settings, lexicon, held, start)
-    found = examine(source, Reading(pretokenized, text_field, wrapped, encoding), threads)
+    found = examine(source, Reading(pretokenized, text_field, wrapped, encoding, whole_documents), here)
 
     with ExitStack() as stack:
 
         def scratch() -> Path:
-            if output is None:
-                return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="kaug-")))
+            if output is None:  # other machines don't share the system's temporary folder
+                return Path(
+                    stack.enter_context(tempfile.TemporaryDirectory(prefix="kaug-", dir=Path.cwd() if place else None))
+                )
             return stack.enter_context(storage.aside(Path(output).expanduser()))
 
         if isinstance(found, Sentences):
-            found = found.build(scratch() / "corpus", threads)
+            found = found.build(scratch() / "corpus", here)
         key = storage.digest("train", _VERSION, found.key, settings.model_dump(), known)
-        checkpoints = None
         if output is not None:
             output = Path(output).expanduser()
             if stage.is_finished(output, MODEL, key, overwrite):
                 return load(output)
-            checkpoints = Checkpoints(stack.enter_context(stage.workspace(output, key)), min(checkpoint_every, 1e6))
+            stage.check_writable(output)
+        if not isinstance(found, Texts):
+            check(found, settings)
+        if place:
+            place.checked(["prepare", "train"] if isinstance(found, Texts) else ["train"])
+        folder = scratch() if output is None else stack.enter_context(stage.workspace(output, key))
+        checkpoints = Checkpoints(folder, min(checkpoint_every, 1e6))
         if isinstance(found, Texts):
-            found = found.build((checkpoints.folder if checkpoints else scratch()) / "corpus", threads)
+            found = found.build(folder / "corpus", here, place)
 
-        contents = fit(found, settings, knowledge, threads, checkpoints)
+        remote = _remote(place, nodes, threads, checkpoints) if place or nodes > 1 else None
+        contents = fit(found, settings, knowledge, here, None if output is None else checkpoints, remote)
         provenance = {
             "kaug": __version__,
             "created": datetime.now(UTC).isoformat(timespec="seconds"),

@@ -1,0 +1,188 @@
+"""One model on several nodes: the merge against NumPy, and whole runs on real Dask workers."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import numpy as np
+import psutil
+import pytest
+from distributed import Client
+from test_training import SMALL, keeps_to_topics
+
+import kaug
+from kaug import KaugError, journal
+from kaug.distribute import local, replicas
+from kaug.training import merging
+
+
+@pytest.fixture(scope="module")
+def client():
+    with local.cluster(3) as client:
+        yield client
+
+
+def dense(changes, rows):
+    matrix = np.zeros((rows, changes.values.shape[1]))
+    matrix[changes.rows] = changes.values * changes.units[:, None]
+    return matrix
+
+
+def merged(deltas, directions):
+    base = np.zeros_like(deltas[0])
+    parts = [merging.changes(delta, base, 0, len(base), 1) for delta in deltas]
+    return dense(merging.merge(merging.Changes(*map(np.concatenate, zip(*parts, strict=True))), directions), len(base))
+
+
+def test_only_touched_rows_travel_and_lose_little():
+    random = np.random.default_rng(0)
+    base = random.normal(size=(20, 32)).astype(np.float32)
+    matrix = base.copy()
+    matrix[[1, 4, 5, 19]] += random.normal(size=(4, 32)) * [[1], [1e-3], [1], [50]]
+    changes = merging.changes(matrix, base, 1, 20, 3)
+    assert changes.rows.tolist() == [1, 4, 19]
+    delta = (matrix - base)[changes.rows]
+    assert (abs(dense(changes, 20)[changes.rows] - delta) <= abs(delta).max(axis=1, keepdims=True) / 250).all()
+    merging.apply(changes, matrix, base)
+    assert np.flatnonzero((matrix != base).any(axis=1)).tolist() == [5]
+
+
+def test_the_merge_equals_numpys():
+    random = np.random.default_rng(1)
+    other = (random.normal(size=(500, 32)) * np.geomspace(9, 1, 32)).astype(np.float32)
+    directions = merging.stiff_directions(other, np.ones(500))
+    axes = np.linalg.svd(other)[2]
+    np.testing.assert_allclose(abs(directions @ axes[: merging.STIFF].T), np.eye(merging.STIFF), atol=1e-3)
+    deltas = (random.normal(size=(5, 30, 32)) + random.normal(size=(30, 32)) * random.random(32)).astype(np.float32)
+    expected = np.zeros((30, 32))
+    for group in np.split(axes, [1, merging.STIFF]):
+        parts = deltas @ group.T
+        expected += (
+            parts.sum(0) * np.clip((parts**2).sum((0, 2)) / (parts.sum(0) ** 2).sum(1), 1 / 5, 1)[:, None]
+        ) @ group
+    np.testing.assert_allclose(merged(deltas, directions), expected, atol=0.1)
+
+
+def test_agreement_is_averaged_and_independent_changes_are_added():
+    deltas = np.zeros((4, 1, 16), np.float32)
+    deltas[:, 0, 0], deltas[:, 0, 10:14] = 2, np.eye(4)
+    found = merged(deltas, np.eye(merging.STIFF, 16, dtype=np.float32))
+    np.testing.assert_allclose(found[0], [2] + [0] * 9 + [1] * 4 + [0] * 2, atol=0.02)
+
+
+@pytest.mark.parametrize(("objective", "nodes", "threads"), [("skipgram", 3, 1), ("cbow", 2, 2), ("skipgram", 1, 1)])
+def test_nodes_train_every_word_once_and_as_well_as_one(client, text, tmp_path, objective, nodes, threads):
+    options = SMALL | {"objective": objective, "epochs": 5, "threads": threads}
+    one = kaug.train(text, **options)
+    model = kaug.train(text, tmp_path / "m.zarr", nodes=nodes, on=client, **options)
+    summary = model.meta["summary"]
+    assert keeps_to_topics(model)
+    assert summary["nodes"] == nodes
+    assert (summary["merging"]["sent_bytes"] > 0) == (nodes > 1)
+    assert summary["loss"][-1] == pytest.approx(one.meta["summary"]["loss"][-1], rel=0.03)
+    assert [path.name for path in tmp_path.iterdir()] == ["m.zarr"]
+    assert not any(
+        client.run(lambda dask_worker: dask_worker.kaug_seats if hasattr(dask_worker, "kaug_seats") else {}).values()
+    )
+
+
+def test_one_thread_on_each_node_is_reproducible_with_synonyms(client, text, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "lexicon.txt").write_text("seaa seab seac\nfarma farmb\n")
+    options = SMALL | {"nodes": 3, "on": client, "lexicon": "lexicon.txt", "synonym_ratio": 0.1}
+    first, second = (kaug.train(text, **options) for _ in range(2))
+    assert np.array_equal(first.vectors, second.vectors)
+    assert first.meta["summary"]["synonym_ratio"] == pytest.approx(0.1, abs=0.01)
+
+
+def test_divergence_on_a_node_is_named(client, text, tmp_path):
+    with pytest.raises(KaugError, match="rate 50 "):
+        kaug.train(text, tmp_path / "m.zarr", nodes=2, on=client, lr=50, **SMALL)
+
+
+def test_prepare_and_classify_on_a_running_cluster(client, text, stored, sentences, tmp_path, monkeypatch):
+    monkeypatch.chdir(text.parent)
+    there, here = (kaug.prepare(text.name, tmp_path / name, on=on) for name, on in (("a", client), ("b", None)))
+    assert list(there) == list(here)
+    rows = [json.dumps({"text": " ".join(words), "label": at % 4}) for at, words in enumerate(sentences[:60])]
+    (tmp_path / "d.jsonl").write_text("\n".join(rows))
+    there, here = (
+        kaug.classify(stored, tmp_path / "d.jsonl", work=tmp_path / name, on=on)
+        for name, on in (("c", client), ("d", None))
+    )
+    assert np.array_equal(there.neighbours.documents, here.neighbours.documents)
+
+
+def checkpoints(folder):
+    return sorted(path.name for path in folder.glob("m.zarr.partial-*/checkpoint-*"))
+
+
+def wait_for_a_checkpoint(folder, after="checkpoint-000001"):
+    deadline = time.monotonic() + 120
+    while max(checkpoints(folder), default="") <= after:
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def test_a_lost_node_costs_one_checkpoint_interval(client, text, tmp_path, notices, monkeypatch):
+    monkeypatch.setattr(replicas, "GATHERING_SECONDS", 0.0)  # so that the replacement joins a running job
+    victim = max(client.run(os.getpid).items())[1]
+
+    def kill():
+        wait_for_a_checkpoint(tmp_path)
+        os.kill(victim, signal.SIGKILL)
+
+    threading.Thread(target=kill, daemon=True).start()
+    model = kaug.train(text, tmp_path / "m.zarr", nodes=3, on=client, checkpoint_every=0.2, **SMALL | {"epochs": 60})
+    assert keeps_to_topics(model)
+    [notice] = [line for line in notices if "A node was lost" in line]
+    assert "checkpoint-000000" not in notice
+    assert "Training: 100%" in notices[-1]
+
+
+def test_a_stopped_run_resumes_on_another_number_of_nodes(text, tmp_path, command):
+    words = f"train {text} -o m.zarr --dim 16 --sample 0 --epochs 150 --threads 1 --json".split()
+    line = [sys.executable, "-m", "kaug", *words, "--nodes", "2"]
+    with subprocess.Popen(line, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        while not any(
+            journal.read(path).get("stages", {}).get("Training", {}).get("done")
+            for path in tmp_path.glob("*/status.json")
+        ):
+            assert process.poll() is None
+            time.sleep(0.05)
+        family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
+        listening = [port for each in family for port in each.net_connections() if port.status == "LISTEN"]
+        process.terminate()
+        assert "Run the same command again" in process.stderr.read()
+    assert listening
+    assert {port.laddr.ip for port in listening} == {"127.0.0.1"}
+    assert checkpoints(tmp_path)[-1] > "checkpoint-000000-000000000"
+    [report] = json.loads(command("status", "m.zarr", "--json").stdout)
+    assert report["state"] == "stopped"
+    assert 0 < report["stages"]["Training"]["done"] < report["stages"]["Training"]["total"]
+
+    resumed = command(*words)
+    assert "Resuming" in resumed.stderr
+    assert "Training: 100%" in resumed.stderr
+    assert None not in json.loads(resumed.stdout)["loss"]
+    assert keeps_to_topics(kaug.load(tmp_path / "m.zarr"))
+    assert "m.zarr: finished" in command("status").stdout
+
+
+def test_a_client_without_the_runs_key_is_refused(client):
+    from distributed import Security
+
+    address = client.scheduler.address
+    theirs, ours = Security.temporary(), client.security
+    trusting = Security(
+        True, tls_ca_file=ours.tls_ca_file, tls_client_cert=theirs.tls_client_cert, tls_client_key=theirs.tls_client_key
+    )
+    for target, security in ((address.replace("tls", "tcp"), None), (address, theirs), (address, trusting)):
+        with pytest.raises(OSError, match=r"(?i)timed out|certificate|ssl|closed"):
+            Client(target, security=security, timeout=1, set_as_default=False)
+    with Client(address, security=ours, set_as_default=False) as second:
+        assert second.submit(abs, -1).result() == 1

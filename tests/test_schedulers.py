@@ -1,0 +1,118 @@
+"""Whole runs on a real Slurm or Grid Engine, which cluster/one-machine.sh starts."""
+
+import json
+import os
+import stat
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from test_training import keeps_to_topics
+
+import kaug
+from kaug.distribute import profiles, schedulers
+
+SCHEDULER = os.environ.get("KAUG_TEST_SCHEDULER")
+pytestmark = pytest.mark.skipif(not SCHEDULER, reason="needs a scheduler: sudo cluster/one-machine.sh slurm make test")
+
+
+class Site:
+    def __init__(self, folder):
+        self.folder = folder
+        folder.mkdir()
+
+    def profile(self, text=""):
+        (self.folder / "site.toml").write_text(f'scheduler = "{SCHEDULER}"\nmemory = "8GB"\n{text}')
+        self.queue = schedulers.Queue(profiles.read(self.folder / "site.toml"))
+
+    def kaug(self, *words):
+        line = [sys.executable, "-m", "kaug", *map(str, words), "--on", "site.toml", "--json"]
+        return subprocess.run(line, cwd=self.folder, capture_output=True, text=True, timeout=300)
+
+    def submit(self, *words):
+        done = self.kaug(*words, "--submit")
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)["run"]
+
+    def wait(self, run, reached=lambda report: False):
+        deadline = time.monotonic() + 400
+        while (report := kaug.status(run)[0])["state"] in {"queued", "running"} and not reached(report):
+            assert time.monotonic() < deadline, report
+            time.sleep(0.3)
+        return report
+
+    def drain(self):
+        deadline = time.monotonic() + 60
+        while jobs := self.queue.waiting():
+            assert time.monotonic() < deadline, jobs
+            time.sleep(0.3)
+
+
+@pytest.fixture
+def site(tmp_path):
+    site = Site(tmp_path / 'it\'s a "folder"')
+    yield site
+    site.queue.cancel(site.queue.waiting())
+
+
+def trained(report):
+    return report["stages"].get("Training", {}).get("done", 0)
+
+
+def test_a_submitted_run_survives_a_cancelled_worker_and_its_walltime(site, text, sentences):
+    """The driver stops after 45 s, and the first one's nodes are held up for longer than that."""
+    site.profile('[driver]\nwalltime = "60s"\n[prepare]\njobs = 2\n[classify]\ncores = 2')
+    words = f"train {text} --nodes 3 --dim 16 --sample 0 --epochs 400 --checkpoint-every 1".split()
+    run = site.submit(*words, "-o", "my model.zarr")
+    assert "submitted already" in site.kaug(*words, "-o", "my model.zarr", "--submit").stderr
+
+    report = site.wait(run, trained)
+    [ticket] = site.folder.glob("*.run/*/ticket.json")
+    assert (stat.S_IMODE(ticket.stat().st_mode), stat.S_IMODE(ticket.parent.stat().st_mode)) == (0o600, 0o700)
+    workers = sorted(site.queue.waiting().keys() - report["jobs"].keys(), key=int)[-3:]
+    site.queue.cancel(workers[:1])
+    report = site.wait(run)
+    assert report["state"] == "finished", report
+    assert "walltime" in report["jobs"].values()
+    assert any(f"job {workers[0]} was lost" in notice for notice in report["notices"])
+    summary = json.loads(report["result"])
+    assert (summary["nodes"], len(summary["loss"])) == (3, 400)
+    assert keeps_to_topics(kaug.load(site.folder / "my model.zarr"))
+
+    rows = [json.dumps({"text": " ".join(words), "label": at % 4}) for at, words in enumerate(sentences[:400])]
+    (site.folder / "d.jsonl").write_text("\n".join(rows))
+    run = site.submit("classify", "my model.zarr", "--train", "d.jsonl", "--work", "blocks", "--neighbours", "n.tsv")
+    assert json.loads(site.wait(run)["result"])["accuracy"] == 1
+    assert len(np.loadtxt(site.folder / "n.tsv", skiprows=1)) == 4000
+    site.drain()
+    assert not list(site.folder.rglob("ticket.json"))
+
+
+def test_a_cancelled_driver_takes_its_jobs_with_it(site, text):
+    site.profile()
+    run = site.submit("train", text, "-o", "m.zarr", "--epochs", 50_000, "--dim", 16)
+    site.queue.cancel(list(site.wait(run, trained)["jobs"])[:1])
+    assert site.wait(run)["state"] == "cancelled"
+    site.drain()
+    assert max(site.folder.glob("m.zarr.partial-*/checkpoint-*")).name > "checkpoint-000000-000000000"
+    assert not list(site.folder.rglob("ticket.json"))
+
+
+@pytest.mark.parametrize("then", ["exit 1", "sleep 600"])
+def test_when_no_worker_joins_its_log_is_shown(site, text, then):
+    site.profile(f'join_timeout = "4s"\nsetup = ["echo no such module", "{then}"]')
+    done = site.kaug("prepare", text, "-o", "c.zarr")
+    assert done.returncode == 1
+    assert "\n  no such module" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert list(site.folder.glob("c.zarr.partial-*"))  # the input is not at fault, so finished parts stay
+    site.drain()
+
+
+def test_a_shape_that_no_node_has_is_refused_before_anything_is_queued(site, text):
+    site.profile("[train]\ncores = 500")
+    done = site.kaug("train", text, "-o", "m.zarr", "--submit")
+    assert "refused" in done.stderr
+    assert not site.queue.waiting()
