@@ -61,7 +61,7 @@ class Annotator:
             for component in self._components:
                 for node in component.model.walk() if hasattr(getattr(component, "model", None), "walk") else ():
                     if type(node.ops) is NumpyOps:
-                        node.ops = NumpyOps(use_blis=False)  # NumPy's BLAS is up to three times as fast
+                        node.ops = NumpyOps(use_blis=False)  # NumPy's BLAS is the faster
             self._encoder = encoder.Encoder(self._components.pop(0).model, config)
         if lemmas.fits(self._components[-2:]):
             self._lemmas = lemmas.Lemmas(*self._components[-2:])

@@ -67,7 +67,7 @@ def join(parts: Sequence[Parses]) -> Parses:
 
 
 def save(path: Path, parses: Parses, meta: dict[str, Any]) -> None:
-    order = np.argsort(storage.strings(parses.analyses))  # sorted, they pack a third smaller
+    order = np.argsort(storage.strings(parses.analyses))  # sorted, they pack smaller
     ranks = np.empty(len(order), np.uint32)
     ranks[order] = np.arange(len(order))
     heads = parses.heads.astype(np.int64)

@@ -11,7 +11,7 @@ from kaug.corpus.parses import PARSES, UNKNOWN, Parses
 from kaug.corpus.plan import Dropped, Span
 
 VERSION = 1  # raise it only when the same text and pipeline would give other trees: users then parse again
-PIECE_CHARACTERS = 250_000  # the most work that a killed worker loses: two seconds, or a minute with a transformer
+PIECE_CHARACTERS = 250_000  # the most work that a killed worker loses: seconds, with a small pipeline
 
 
 @dataclass(frozen=True)

@@ -168,7 +168,7 @@ class _Rules:
         return _Links(words, links.predicates[rows], links.relations[rows], marked, links.until[rows])
 
     def names(self, links: _Links) -> Words:
-        """ "eat", "eat up", "be phylum"; but "be" alone for "is here" and "is in town"."""
+        """As in "eat", "eat up", "be phylum"; but "be" alone for "is here" and "is in town"."""
         tree, predicates = self.tree, links.predicates
         copular = ~self.verbs[predicates] & (self.copulas[predicates] != tree.none)
         named = tree.have(Trait.NOUN | Trait.ADJECTIVE)[predicates] & (self.markers[0, predicates] == tree.none)

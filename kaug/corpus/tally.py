@@ -1,4 +1,4 @@
-"""Counts of distinct items in flat arrays: about 45 bytes and the spelling for each, and no Python object."""
+"""Counts of distinct items in flat arrays: no Python object for each, and no GIL."""
 
 from typing import Any, NamedTuple
 
