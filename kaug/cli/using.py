@@ -80,7 +80,7 @@ def export(
     file: Annotated[Path, Argument(metavar="FILE", help=".bin, .vec or .txt, perhaps with .gz, .bz2, .xz or .zst.")],
     header: Annotated[bool, Option(help="Without the header line, a text file is in GloVe's format.")] = True,
 ) -> None:
-    """Write a model in word2vec's formats, or a corpus as a sentence a line."""
+    """Write a model in word2vec's formats, or a corpus as a sentence a line (.txt) or as trees (.conllu)."""
     from kaug import storage
     from kaug.corpus.store import CORPUS
 
