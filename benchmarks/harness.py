@@ -22,6 +22,7 @@ class Timed:
     seconds: float
     megabytes: float  # peak resident memory of the largest process
     output: str
+    cpu_seconds: float
 
     @property
     def json(self):
@@ -39,7 +40,7 @@ def run(*command, **variables) -> Timed:
         errors.seek(0)
         if process.returncode:
             sys.exit(f"{command} failed:\n{errors.read()}")
-        return Timed(seconds, usage.ru_maxrss / 1024, output.read())
+        return Timed(seconds, usage.ru_maxrss / 1024, output.read(), usage.ru_utime + usage.ru_stime)
 
 
 def best_of(times: int, *command, **variables) -> Timed:

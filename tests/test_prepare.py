@@ -282,3 +282,10 @@ def test_cores_follow_the_schedulers_grant(monkeypatch):
     assert (cores(), cores(3)) == (1, 3)
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "9999")
     assert cores() <= os.cpu_count()
+
+
+def test_whole_documents_are_one_sentence_each(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"text": "One two. Three!\\n\\nFour"}\n{"text": "?"}\n{"text": "Five. Six"}\n')
+    (tmp_path / "b").write_text('<doc id="1">\nA b.\nC\n</doc>\n<doc id="2">\nD. E\n</doc>\n')
+    corpus = kaug.prepare([tmp_path / "a.jsonl", tmp_path / "b"], tmp_path / "c.zarr", whole_documents=True)
+    assert list(map(" ".join, corpus)) == ["one two three four", "five six", "a b c", "d e"]

@@ -148,7 +148,7 @@ def test_every_token_is_in_one_slice_of_each_epoch(tmp_path, monkeypatch):
     lengths = [1, 25_000, 3, 10_000, *[7] * 2000]
     corpus = kaug.prepare([["w"] * length for length in lengths], tmp_path / "c.zarr")
     settings, items = resolve(None, {"epochs": 2}), corpus.vocabulary()
-    source = stream.Stream(corpus, stream.table(items, np.arange(1), settings), settings)
+    source = stream.Stream(corpus, stream.table(items.kinds, items, np.arange(1), settings), settings)
     slices = list(source.slices(source.rest(0, np.zeros(source.grains, bool)), readers=2))
     for epoch in (0, 1):
         spans = np.concatenate(

@@ -68,6 +68,10 @@ class Corpus:
         """The items that occur `min_count` times or more. An item's position is its id in `shard`."""
         return Vocabulary.read(self._part("vocabulary"), min_count)
 
+    def kinds(self) -> NDArray[np.uint8]:
+        """Of all items, rare ones too, without the memory that their spellings would take."""
+        return self._part("vocabulary").read("kinds")
+
     def shard(self, index: int) -> tuple[NDArray[np.uint32], NDArray[np.int32]]:
         """A shard's tokens as local ids, with 0 after each sentence, and each local id's id in the vocabulary."""
         tokens = self._part(shard_path(self.path, index).name).read("tokens")

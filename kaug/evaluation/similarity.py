@@ -49,9 +49,12 @@ def _estimate(
 
 
 def score(model: Model, pairs: Sequence[Pair]) -> dict[str, Any]:
-    """Spearman's correlation over the pairs that the model knows; None if they are too few or all alike."""
-    found, ratings = cosines(model, pairs), np.array([pair.score for pair in pairs])
-    known = ~np.isnan(found)
+    return correlation(cosines(model, pairs), pairs)
+
+
+def correlation(found: Values, pairs: Sequence[Pair]) -> dict[str, Any]:
+    """Spearman's, over the pairs whose value is known; None if they are too few or all alike."""
+    ratings, known = np.array([pair.score for pair in pairs]), ~np.isnan(found)
     spearman, interval = _estimate(ratings[known], found[known])
     used = int(known.sum())
     return {

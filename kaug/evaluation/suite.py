@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from kaug import files
 from kaug.evaluation import analogies as analogy_sets
 from kaug.evaluation import pairs as pair_sets
-from kaug.evaluation import similarity
+from kaug.evaluation import plausibility, similarity
 from kaug.model.model import Model, load
 
 Sets = files.PathLike | Iterable[files.PathLike]
@@ -17,10 +18,22 @@ def _names(sets: Sets) -> list[str]:
     return [os.fspath(sets)] if isinstance(sets, str | os.PathLike) else [os.fspath(name) for name in sets]
 
 
-def evaluate(model: Model | files.PathLike, pairs: Sets = (), analogies: Sets = ()) -> dict[str, dict[str, Any]]:
-    """Scores under each set's name as it was given. With no set named, the bundled pairs are used."""
+def evaluate(
+    model: Model | files.PathLike, pairs: Sets = (), analogies: Sets = (), fit: Sets = (), relation: str | None = None
+) -> dict[str, dict[str, Any]]:
+    """Scores under each set's name as it was given. With no set named, the bundled pairs are used.
+
+    `fit` has verbs and nouns rated for a `relation`: by default nsubj for a file with `subj` in its name, else dobj.
+    """
     questions = {name: analogy_sets.read(name) for name in _names(analogies)}
-    rated = {name: pair_sets.read(name) for name in _names(pairs) or ([] if questions else pair_sets.BUNDLED)}
+    arguments = {name: pair_sets.read(name) for name in _names(fit)}
+    rated = {
+        name: pair_sets.read(name) for name in _names(pairs) or ([] if questions or arguments else pair_sets.BUNDLED)
+    }
     model = model if isinstance(model, Model) else load(model)
     results = {name: similarity.score(model, some) for name, some in rated.items()}
+    for name, some in arguments.items():
+        results[name] = plausibility.score(
+            model, some, relation or ("nsubj" if "subj" in Path(name).name.lower() else "dobj")
+        )
     return results | {name: analogy_sets.score(model, some) for name, some in questions.items()}

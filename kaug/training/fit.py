@@ -103,23 +103,24 @@ def check(corpus: Corpus, settings: Settings) -> None:
 def _items(corpus: Corpus, settings: Settings) -> tuple[Vocabulary, Stream]:
     """What the model has a row for, and the corpus in terms of those rows."""
     check(corpus, settings)
-    items, tags = corpus.vocabulary(), settings.objective == "cbow-tag"
+    items, tags = corpus.vocabulary(settings.min_count), settings.objective == "cbow-tag"
     words = items.kinds == Kind.WORD
-    if (most := items.counts[words][0]) < settings.min_count:
+    if not words.any():
+        every = corpus.vocabulary()
+        most = every.counts[every.kinds == Kind.WORD][0]
         raise KaugError(
             f"No word occurs {settings.min_count:,} times; the commonest occurs {most:,}. "
             "Lower --min-count, or give more text."
         )
-    rows = np.flatnonzero((words | tags) & (items.counts >= settings.min_count))
+    rows = np.flatnonzero(words | tags)
     keys = [items.keys[row] for row in rows.tolist()]
     spelled = set(compress(keys, words[rows].tobytes()))
     if clashing := [at for at in np.flatnonzero(~words[rows]).tolist() if keys[at] in spelled]:
         log.warning("%d tags, such as %r, are also words, and so keep their 0x04.", len(clashing), keys[clashing[0]])
         for at in clashing:
             keys[at] = TAG_MARK + keys[at]
-    return Vocabulary(keys, items.kinds[rows], items.counts[rows]), Stream(
-        corpus, table(items, rows, settings), settings
-    )
+    stream = Stream(corpus, table(corpus.kinds(), items, rows, settings), settings)
+    return Vocabulary(keys, items.kinds[rows], items.counts[rows]), stream
 
 
 def fit(

@@ -31,14 +31,15 @@ class Job:
     def save(self, path: Path) -> None:
         fields = self.sampler._asdict() | self.stream.table._asdict() | {"counts": self.counts}
         arrays = {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
-        meta = {name: value for name, value in fields.items() if name not in arrays}
-        storage.save(
-            path, JOB, meta | {"settings": self.settings.model_dump(), "corpus": str(self.stream.corpus.path)}, arrays
-        )
+        numbers = {name: value for name, value in fields.items() if name not in arrays}
+        meta = {"sampler": numbers, "settings": self.settings.model_dump(), "corpus": str(self.stream.corpus.path)}
+        storage.save(path, JOB, meta, arrays)
 
     @classmethod
     def read(cls, path: Path) -> "Job":
         store = storage.Store(path, JOB)
         settings, table = Settings(**store.meta["settings"]), Table(*map(store.read, Table._fields))
-        sampler = Sampler._make(store.read(name) if name in store else store.meta[name] for name in Sampler._fields)
+        sampler = Sampler._make(
+            store.read(name) if name in store else store.meta["sampler"][name] for name in Sampler._fields
+        )
         return cls(settings, Stream(Corpus(store.meta["corpus"]), table, settings), sampler, store.read("counts"))

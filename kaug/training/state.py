@@ -32,6 +32,7 @@ class State:
     sums: NDArray[np.float64]  # a row for each epoch; whole numbers are exact up to 2^53
     done: NDArray[np.bool_]  # which grains of the present epoch
     epoch: int = 0
+    kept: Path | None = None  # the last checkpoint
 
     @classmethod
     def blank(cls, rows: int, spare: int, grains: int, settings: Settings) -> "State":
@@ -81,7 +82,10 @@ class State:
     def save(self, folder: Path) -> None:
         """Add a checkpoint. The one before is removed only once this one is whole on the disk."""
         path = folder / f"checkpoint-{self.epoch:06}-{self.done.sum():09}"
+        if path == self.kept:  # replacing it would leave a moment without one
+            return
         storage.save(path, CHECKPOINT, {"epoch": self.epoch}, self.matrices | {"sums": self.sums, "done": self.done})
+        self.kept = path
         for other in [*folder.glob("checkpoint-*"), *folder.glob(".checkpoint-*")]:
             if other.name < path.name:
                 shutil.rmtree(other, ignore_errors=True)
@@ -97,5 +101,6 @@ class State:
             except DamagedStoreError as error:
                 log.warning("A checkpoint is passed over. %s", error)
             else:
+                self.kept = path
                 return True
         return False

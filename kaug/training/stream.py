@@ -57,11 +57,11 @@ class Table(NamedTuple):
     roles: NDArray[np.uint8]
 
 
-def table(items: Vocabulary, rows: NDArray[np.intp], settings: Settings) -> Table:
-    """`rows` are the items that the model has."""
-    entries, words = np.zeros((len(items.keys) + 1, 2), np.uint32), rows[items.kinds[rows] == Kind.WORD]
-    roles = np.append(items.kinds != Kind.WORD, False).astype(np.uint8)
-    entries[:-1, 0] = (items.kinds == Kind.WORD) * (settings.objective == "cbow-tag") * SURE  # for a rare word's tags
+def table(kinds: NDArray[np.uint8], items: Vocabulary, rows: NDArray[np.intp], settings: Settings) -> Table:
+    """`kinds` are those of all items, `items` the frequent ones, and `rows` those of them that the model has."""
+    entries, words = np.zeros((len(kinds) + 1, 2), np.uint32), rows[items.kinds[rows] == Kind.WORD]
+    roles = np.append(kinds != Kind.WORD, False).astype(np.uint8)
+    entries[:-1, 0] = (kinds == Kind.WORD) * (settings.objective == "cbow-tag") * SURE  # for a rare word's tags
     entries[words, 0] = keep_chances(items.counts[words], settings.sample) * SURE
     entries[:, 1] = ABSENT
     entries[rows, 1] = np.arange(len(rows))
