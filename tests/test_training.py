@@ -177,13 +177,14 @@ def test_strings_are_not_taken_for_token_lists(source):
 
 def test_counts_beyond_32_bits(text, tmp_path, monkeypatch):
     """The shard stands for 2^24 copies of itself."""
-    count_items, scale = vocabulary.count_items, 1 << 24
+    read, scale = vocabulary._items, 1 << 24
 
-    def scaled(indices, corpus):
-        totals = count_items(indices, corpus)
-        return [type(total)({key: count * scale for key, count in total.items()}) for total in totals]
+    def scaled(store):
+        items = read(store)
+        return items._replace(counts=items.counts * (scale if store.folder.name.startswith("shard") else 1))
 
-    monkeypatch.setattr(vocabulary, "count_items", scaled)
+    monkeypatch.setattr(vocabulary, "_items", scaled)
+    monkeypatch.setattr(stream, "_SLICE_WORDS", 1 << 40)
     corpus = kaug.prepare(text, tmp_path / "c.zarr")
     corpus.shard_words = [words * scale for words in corpus.shard_words]
     kaug.train(corpus, tmp_path / "m.zarr", **SMALL | {"sample": 0.01, "epochs": 8})
