@@ -40,7 +40,7 @@ class Site:
         deadline = time.monotonic() + 400
         while (report := kaug.status(run)[0])["state"] in {"queued", "running"} and not reached(report):
             assert time.monotonic() < deadline, report
-            time.sleep(0.3)
+            time.sleep(0.1)
         return report
 
     def drain(self):
@@ -62,23 +62,32 @@ def trained(report):
 
 
 def test_a_submitted_run_survives_a_cancelled_worker_and_its_walltime(site, text, sentences):
-    """The driver stops after 45 s, and the first one's nodes are held up for longer than that."""
-    site.profile('[driver]\nwalltime = "60s"\n[prepare]\njobs = 2\n[classify]\ncores = 2')
-    words = f"train {text} --nodes 3 --dim 16 --sample 0 --epochs 400 --checkpoint-every 1".split()
+    """A driver stops after 45 s. The cancelled worker's replacement is held up until one has."""
+    hold = site.folder.with_name("hold")
+    site.profile(
+        f'setup = ["while [ -e {hold} ]; do sleep 1; done"]\n[driver]\nwalltime = "60s"\n[prepare]\njobs = 2\n[classify]\ncores = 2'
+    )
+    words = f"train {text} --nodes 3 --dim 16 --sample 0 --epochs 150 --checkpoint-every 0.5".split()
     run = site.submit(*words, "-o", "my model.zarr")
     assert "submitted already" in site.kaug(*words, "-o", "my model.zarr", "--submit").stderr
 
-    report = site.wait(run, trained)
+    report = site.wait(run, lambda _: any(site.folder.glob("*.partial-*/checkpoint-*[1-9]*")))
+    hold.touch()
     [ticket] = site.folder.glob("*.run/*/ticket.json")
     assert (stat.S_IMODE(ticket.stat().st_mode), stat.S_IMODE(ticket.parent.stat().st_mode)) == (0o600, 0o700)
     workers = sorted(site.queue.waiting().keys() - report["jobs"].keys(), key=int)[-3:]
     site.queue.cancel(workers[:1])
+    site.wait(
+        run,
+        lambda later: later["jobs"][min(job for job, fate in report["jobs"].items() if fate == "running")] != "running",
+    )
+    hold.unlink()
     report = site.wait(run)
     assert report["state"] == "finished", report
     assert "walltime" in report["jobs"].values()
     assert any(f"job {workers[0]} was lost" in notice for notice in report["notices"])
     summary = json.loads(report["result"])
-    assert (summary["nodes"], len(summary["loss"])) == (3, 400)
+    assert (summary["nodes"], len(summary["loss"])) == (3, 150)
     assert keeps_to_topics(kaug.load(site.folder / "my model.zarr"))
 
     rows = [json.dumps({"text": " ".join(words), "label": at % 4}) for at, words in enumerate(sentences[:400])]

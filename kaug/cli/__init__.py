@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from kaug import __version__, journal
-from kaug.cli import classifying, clusters, fetching, making, preparing, using
+from kaug.cli import classifying, clusters, evaluating, fetching, making, preparing, using
 from kaug.errors import KaugError
 
 app = typer.Typer(
@@ -24,7 +24,7 @@ for _command in (
     making.demo,
     preparing.prepare,
     making.train,
-    using.evaluate,
+    evaluating.evaluate,
     classifying.classify,
     using.query,
     using.export,
