@@ -145,23 +145,30 @@ class Store:
             except FileNotFoundError:
                 raise self._damage(f"{name} is missing") from None
 
+    @contextmanager
+    def opened(self, name: str) -> Iterator["zarr.Array[Any]"]:
+        """An array to read parts of. What was read may be trusted once the block has ended without an error."""
+        self._verify(f"{name}/")
+        try:
+            yield zarr.open_array(self.folder / name, mode="r", zarr_format=3)
+        except KaugError:
+            raise
+        except ValueError as error:
+            raise self._damage(f"a chunk of {name} fails its checksum") from error
+        self._verify(f"{name}/")  # had the store been replaced meanwhile, Zarr would have mixed the two
+
     def read(self, name: str, into: Array | None = None, rows: Array | None = None, stop: int | None = None) -> Array:
         """An array, some of its `rows`, or those before `stop`. It is read a few chunks at a time, to spare memory."""
-        self._verify(f"{name}/")
-        array = zarr.open_array(self.folder / name, mode="r", zarr_format=3)
-        stop = array.shape[0] if stop is None else stop
-        shape = (stop if rows is None else len(rows), *array.shape[1:])
-        values = np.empty(shape, array.dtype) if into is None else into
-        step = 4 * array.chunks[0]
-        try:
+        with self.opened(name) as array:
+            stop = array.shape[0] if stop is None else stop
+            shape = (stop if rows is None else len(rows), *array.shape[1:])
+            values = np.empty(shape, array.dtype) if into is None else into
+            step = 4 * array.chunks[0]
             for start in range(0, stop, step):
                 if rows is None:
                     values[start : start + step] = array[start : min(stop, start + step)]
                 elif len(wanted := np.flatnonzero((rows >= start) & (rows < start + step))):
                     values[wanted] = array.oindex[rows[wanted]]
-        except ValueError as error:
-            raise self._damage(f"a chunk of {name} fails its checksum") from error
-        self._verify(f"{name}/")  # had the store been replaced meanwhile, Zarr would have mixed the two
         return values
 
 
