@@ -17,6 +17,11 @@ class Row(NamedTuple):
     cells: list[str]
 
 
+def as_text(name: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
+
+
 def text(path: files.PathLike, limit: int = LARGEST_TABLE) -> str:
     with files.reading(path) as file:
         data = b"".join(islice(iter(lambda: file.read(1 << 20), b""), 1 + (limit >> 20)))

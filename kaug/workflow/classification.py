@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from kaug import files
 from kaug.errors import KaugError
 from kaug.evaluation.neighbours import Neighbours
+from kaug.tables import as_text
 
 _PLOTS = (".svg", ".png", ".pdf")
 _MOST_NAMED = 60  # classes, on a plot's axes
@@ -19,11 +20,6 @@ _MOST_NAMED = 60  # classes, on a plot's axes
 def check_plot(path: files.PathLike) -> None:
     if files.suffixes(path)[0] not in _PLOTS:
         raise KaugError(f"{path}: name the plot {', '.join(_PLOTS)}.")
-
-
-def _as_text(name: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
 
 
 @dataclass(frozen=True)
@@ -45,7 +41,7 @@ class Classification:
                 self.queries, *(side.tolist() for side in self.neighbours), strict=True
             ):
                 table.writerows(
-                    [_as_text(query), rank, _as_text(self.documents[document]), f"{distance:.9f}"]
+                    [as_text(query), rank, as_text(self.documents[document]), f"{distance:.9f}"]
                     for rank, (distance, document) in enumerate(zip(distances, documents, strict=True), 1)
                     if document >= 0
                 )
