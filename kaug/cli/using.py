@@ -34,21 +34,15 @@ def query(
     json: Json = False,
 ) -> None:
     """List an item's nearest neighbours, or answer a question about a verb or a noun."""
-    vectors = kaug.load(model)
-    row = vectors.find(item)
-    if ask is None:
-        term = item if row is None else row
-        found = vectors.most_similar(term, topn=top, match=match, min_count=min_count, kind=kind, pos=pos)
-    elif kind or pos:
-        raise kaug.KaugError("--ask chooses the kind and the part of speech itself. Leave --kind and --pos out.")
-    else:
-        found = vectors.ask(ask, item, top, match=match, min_count=min_count)
-    rows = [(key, similarity, vectors.get_vecattr(key, "count")) for key, similarity in found]
-    header = ["item", "similarity", "count"]
+    from kaug.model.query import Query
+
+    wanted = Query(item, ask, match, kind or (), pos or (), min_count, top)
+    found = wanted.answer(kaug.load(model, lazy=True))
     if json:
-        printing.as_json([dict(zip(header, each, strict=True)) for each in rows])
+        printing.as_json([each._asdict() for each in found])
     else:
-        printing.table(header, [[key, f"{near:.4f}", "?" if n is None else f"{n:,}"] for key, near, n in rows])
+        rows = [[key, f"{near:.4f}", "?" if count is None else f"{count:,}"] for key, near, count in found]
+        printing.table(["item", "similarity", "count"], rows)
 
 
 def export(

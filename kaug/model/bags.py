@@ -70,11 +70,16 @@ def _counted(document: Document) -> Counter[str]:
     return counts
 
 
+def tokens_of(text: str, lookup: Lookup) -> list[str]:
+    """A text split as the model's corpus was, in its own case."""
+    encoded = _split([text], lookup.pretokenized)
+    return [encoded.spellings[token] for token in encoded.ids.tolist() if token]
+
+
 def shares(document: Document, lookup: Lookup, bagging: Bagging) -> dict[int, float]:
     """One document as rows and their shares of its known words."""
     if isinstance(document, str):
-        encoded = _split([document], lookup.pretokenized)
-        document = [encoded.spellings[token] for token in encoded.ids.tolist() if token]
+        document = tokens_of(document, lookup)
     find = bagging.finder(lookup)
     counts: dict[int, int] = {}
     for token, count in _counted(document).items():

@@ -1,22 +1,50 @@
 """Everything that a model holds, as a record that the store and other tools' formats fill."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kaug import storage
+
 Vectors = NDArray[np.float32]
 Arguments = NDArray[np.uint32]  # in order: a relation's row, a lemma's row, and how often one word had both
+
+
+class StoredVectors:
+    """The input matrix of a store, which is read only as far as it is asked for."""
+
+    def __init__(self, store: storage.Store) -> None:
+        self._store = store
+        with store.opened("vectors") as array:
+            self.shape = array.shape
+
+    def read(self, rows: NDArray[np.intp] | None = None) -> Vectors:
+        return self._store.read("vectors", rows=rows)
+
+    def blocks(self, rows: NDArray[np.intp]) -> Iterator[tuple[slice, Vectors]]:
+        """Runs of the ascending `rows`, and their vectors. A chunk that holds none of them is not read."""
+        with self._store.opened("vectors") as array:
+            step, done = array.chunks[0], 0
+            while done < len(rows):
+                start = int(rows[done]) // step * step
+                part = slice(done, int(np.searchsorted(rows, start + step)))
+                chunk = np.asarray(array[start : start + step])
+                yield part, chunk if part.stop - done == len(chunk) else chunk[rows[part] - start]
+                done = part.stop
 
 
 @dataclass(frozen=True)
 class Contents:
     keys: list[str]
-    vectors: Vectors  # the input matrix, a row for each key
+    vectors: Vectors | StoredVectors  # the input matrix, a row for each key
     counts: NDArray[np.int64] | None = None  # in the corpus; None where a file didn't say
     kinds: NDArray[np.uint8] | None = None  # of `corpus.items.Kind`; None likewise
     context: Callable[[], Vectors] | None = None  # the output matrix, which queries never need
     meta: dict[str, Any] = field(default_factory=dict)  # settings, summary and provenance
     arguments: Callable[[], Arguments] | None = None
+
+    def whole_vectors(self) -> Vectors:
+        return self.vectors.read() if isinstance(self.vectors, StoredVectors) else self.vectors

@@ -1,10 +1,9 @@
 """Which items may be a query's answers."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import count
 
 import numpy as np
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 
 from kaug.corpus.items import Kind, part_of_speech
 from kaug.errors import KaugError
+from kaug.model.matrix import Rows
 
 Names = str | Iterable[str] | None
 Mask = NDArray[np.bool_]
@@ -19,24 +19,29 @@ Mask = NDArray[np.bool_]
 
 @dataclass(frozen=True)
 class Filter:
-    match: str | re.Pattern[str] | None = None  # tried on the best items only, so it is not the sieve's
     min_count: int = 0
     kind: Names = None
     pos: Names = None
     ending: str = ""
+    limit: int | None = None  # only so many of the first rows
 
 
-def _chosen(names: str | Iterable[str], codes: dict[str, int], what: str) -> list[int]:
+def _chosen(values: NDArray[np.integer], names: str | Iterable[str], codes: dict[str, int], what: str) -> Mask:
+    """Where `values` holds the code of one of the names."""
     folded = {name.lower(): code for name, code in codes.items()}
     try:
-        return [folded[str(name).lower()] for name in ([names] if isinstance(names, str) else names)]
+        wanted = {folded[str(name).lower()] for name in ([names] if isinstance(names, str) else names)}
     except KeyError as error:
         choices = f"Choose from: {', '.join(list(codes)[:30])}." if codes else "Train with --objective cbow-tag."
         raise KaugError(f"This model has no {what} {error.args[0]!r}. {choices}") from None
+    mask = np.zeros(len(values), bool)
+    for code in wanted:  # several times as fast as np.isin
+        mask |= values == int(code)
+    return mask
 
 
 class Sieve:
-    """Turns filters into masks over a model's rows. What it learns from the keys, it learns once."""
+    """Turns filters into lists of a model's rows. What it learns from the keys, it learns once."""
 
     def __init__(self, keys: list[str], kinds: NDArray[np.uint8] | None, counts: NDArray[np.int64] | None) -> None:
         self._keys, self._kinds, self._counts = keys, kinds, counts
@@ -53,7 +58,7 @@ class Sieve:
         """A number for each part of speech, and each row's; -1 for all but lemmas."""
         names: dict[str, int] = defaultdict(count().__next__)
         codes, lemmas = np.full(len(self._keys), -1, np.int32), np.flatnonzero(self.kinds == Kind.LEMMA)
-        codes[lemmas] = [names[part_of_speech(self._keys[row])] for row in lemmas.tolist()]
+        codes[lemmas] = [names[part_of_speech(self._keys[row])] for row in lemmas.data]
         return dict(names), codes
 
     def _ending(self, ending: str) -> Mask:
@@ -61,7 +66,7 @@ class Sieve:
             self._endings[ending] = np.array([key.endswith(ending) for key in self._keys])
         return self._endings[ending]
 
-    def passing(self, only: Filter) -> Mask | None:
+    def passing(self, only: Filter) -> Rows | None:
         """None if every row passes."""
         masks = []
         if only.min_count > 0:
@@ -69,9 +74,11 @@ class Sieve:
                 raise KaugError("This model's file has no counts, so it can't be filtered by count.")
             masks.append(self._counts >= only.min_count)
         if only.kind:
-            masks.append(np.isin(self.kinds, _chosen(only.kind, {kind.name.lower(): kind for kind in Kind}, "kind")))
+            masks.append(_chosen(self.kinds, only.kind, {kind.name.lower(): kind for kind in Kind}, "kind"))
         if only.pos:
-            masks.append(np.isin(self.parts[1], _chosen(only.pos, self.parts[0], "part of speech")))
+            masks.append(_chosen(self.parts[1], only.pos, self.parts[0], "part of speech"))
         if only.ending:
             masks.append(self._ending(only.ending))
-        return np.logical_and.reduce(masks) if masks else None
+        if masks:
+            return np.flatnonzero(reduce(np.logical_and, masks)[: only.limit])
+        return None if only.limit is None else np.arange(len(range(len(self._keys))[: only.limit]))

@@ -110,11 +110,26 @@ def _unmarked(keys: list[str]) -> dict[str, Any]:
     """The CBOW-tag authors' tool starts each tag with a mark. It becomes the item's kind, unless a word would clash."""
     if not any(key.startswith(TAG_MARK) for key in keys):
         return {"keys": keys}
-    taken, (kinds, bare) = set(keys), zip(*map(parse, keys), strict=True)
-    return {
-        "keys": [marked if key in taken else key for marked, key in zip(keys, bare, strict=True)],
-        "kinds": np.array(kinds, np.uint8),
-    }
+    taken, kinds = set(keys), bytearray()
+    for row, marked in enumerate(keys):
+        kind, key = parse(marked)
+        keys[row] = marked if key in taken else key
+        kinds.append(kind)
+    return {"keys": keys, "kinds": np.frombuffer(kinds, np.uint8)}
+
+
+def _distinct(keys: list[str], vectors: Vectors, path: files.PathLike) -> tuple[list[str], Vectors]:
+    """Without the rows that repeat a key. The others move up in place, since a copy would double the memory."""
+    if len(set(keys)) == len(keys):
+        return keys, vectors
+    first = dict(zip(reversed(keys), range(len(keys) - 1, -1, -1), strict=True))
+    again = next(key for at, key in enumerate(keys) if first[key] != at)
+    log.warning("%s: %d rows repeat an earlier key, such as %r; left out", path, len(keys) - len(first), again)
+    kept, step = sorted(first.values()), 1 + _BLOCK // vectors[0].nbytes
+    for start in range(0, len(kept), step):
+        rows = kept[start : start + step]
+        vectors[start : start + len(rows)] = vectors[rows]
+    return [keys[at] for at in kept], vectors[: len(kept)]
 
 
 def read(path: files.PathLike) -> Contents:
@@ -138,12 +153,8 @@ def read(path: files.PathLike) -> Contents:
         log.warning(
             "%s: %d keys are not UTF-8 and are spelled with escapes, such as %s", path, len(escaped), escaped[0]
         )
-    first = dict(zip(reversed(keys), range(len(keys) - 1, -1, -1), strict=True))
-    if len(first) < len(keys):
-        again = next(key for at, key in enumerate(keys) if first[key] != at)
-        log.warning("%s: %d rows repeat an earlier key, such as %r; left out", path, len(keys) - len(first), again)
-        kept = sorted(first.values())
-        keys, vectors = [keys[at] for at in kept], vectors[kept]
+    del spellings
+    keys, vectors = _distinct(keys, vectors, path)
     return Contents(vectors=vectors, **_unmarked(keys))
 
 
@@ -157,7 +168,7 @@ def write(contents: Contents, path: files.PathLike, header: bool = True) -> None
     with files.writing(path) as file:
         if header:
             file.write(b"%d %d\n" % contents.vectors.shape)
-        for key, vector in zip(contents.keys, contents.vectors, strict=True):
+        for key, vector in zip(contents.keys, contents.whole_vectors(), strict=True):
             spelling = key.encode()
             if spelling.split() != [spelling]:
                 raise KaugError(

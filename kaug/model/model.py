@@ -1,23 +1,21 @@
-"""The model that users hold: vectors by key, with gensim's names for its queries."""
+"""The model that users hold, with gensim's names for its queries."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
-from functools import cached_property
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from kaug import files
 from kaug.corpus.items import Kind
-from kaug.errors import EmptyDocumentError, KaugError, UnknownItemError
-from kaug.model import bags, filters, interchange, questions, search, store, transport
-from kaug.model.contents import Arguments, Contents, Vectors
-from kaug.model.lookup import Lookup
+from kaug.errors import EmptyDocumentError, KaugError
+from kaug.model import bags, interchange, questions, search, store, transport
+from kaug.model.contents import Vectors
+from kaug.model.filters import Filter, Names
+from kaug.model.keyed import Keyed, Term
+from kaug.model.patterns import Match, Pattern
 from kaug.progress import log
 
-Term = str | int | NDArray[Any]  # a key, a row or a vector
 Terms = Term | Iterable[Term | tuple[Term, float]] | None
 
 
@@ -29,165 +27,29 @@ def _weighted(terms: Terms, weight: float) -> list[tuple[Term, float]]:
     return [term if isinstance(term, tuple) else (term, weight) for term in terms]
 
 
-class Model:
+def _pattern(match: Match) -> Pattern | None:
+    return Pattern(match) if match else None
+
+
+class Model(Keyed):
     """Word vectors. Get one from `kaug.train`, `kaug.load` or `Model.from_vectors`."""
 
-    def __init__(self, contents: Contents) -> None:
-        self._contents = contents
-        self.index_to_key = contents.keys
-        self.lookup = Lookup(contents.keys, contents.meta.get("pretokenized", False))
-        self._sieve = filters.Sieve(contents.keys, contents.kinds, contents.counts)
-        self.counts = contents.counts
-        self.kinds = contents.kinds
-        self.meta = contents.meta
-        self.vectors = contents.vectors.view()
-        self.vectors.flags.writeable = False  # the lengths below must stay true
-        self.vector_size: int = self.vectors.shape[1]
-        self.norms: Vectors = np.sqrt(np.einsum("ij,ij->i", self.vectors, self.vectors))
-        if not np.isfinite(self.norms).all():
-            key = self.index_to_key[int(np.argmin(np.isfinite(self.norms)))]
-            raise KaugError(f"The vector of {key!r} holds NaN or a huge value. Remove it, or train again.")
-        self._divisors = np.where(self.norms, self.norms, np.float32(1))
-
-    @classmethod
-    def from_vectors(cls, keys: Iterable[str], vectors: ArrayLike, counts: ArrayLike | None = None) -> "Model":
-        names, rows = [str(key) for key in keys], np.array(vectors, np.float32, order="C")
-        known = None if counts is None else np.array(counts, np.int64)
-        if (
-            rows.ndim != 2
-            or not rows.size
-            or len(rows) != len(names)
-            or (known is not None and len(known) != len(rows))
-        ):
-            raise KaugError(
-                f"{len(names):,} keys need as many counts and rows, but the vectors' shape is {rows.shape}."
-            )
-        if len(set(names)) < len(names):
-            raise KaugError("Some keys occur twice. Give each one row.")
-        return cls(Contents(names, rows, known))
-
-    def __repr__(self) -> str:
-        return f"<kaug.Model: {len(self):,} items by {self.vector_size}>"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._contents,)
-
-    def __deepcopy__(self, _: object) -> "Model":
-        return self  # it never changes, and scikit-learn copies an estimator's parameters for every fold
-
-    def __len__(self) -> int:
-        return len(self.index_to_key)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.index_to_key)
-
-    def __contains__(self, key: object) -> bool:
-        return key in self.key_to_index
-
-    def __getitem__(self, keys: str | int | Iterable[str | int]) -> Vectors:
-        if isinstance(keys, Iterable) and not isinstance(keys, str):
-            return self.vectors[[self.get_index(key) for key in keys]]
-        return self.get_vector(keys)
-
-    has_index_for = __contains__
-
-    @property
-    def key_to_index(self) -> dict[str, int]:
-        return self.lookup.exact
-
-    @cached_property
-    def context_vectors(self) -> Vectors | None:
-        """The output matrix, read from the store when first asked for. Other tools' files have none."""
-        return self._read("context")
-
-    @cached_property
-    def arguments(self) -> Arguments | None:
-        """Rows of a relation's index, a lemma's index and their joint count. Only a CBOW-tag model has them."""
-        return self._read("arguments")
-
-    def _read(self, name: str) -> NDArray[Any] | None:
-        if (read := getattr(self._contents, name)) is None:
-            return None
-        values: NDArray[Any] = read()
-        self._contents = replace(self._contents, **{name: values.view})  # type: ignore[arg-type]
-        return values
-
-    def save(self, path: files.PathLike) -> None:
-        """Write a store, atomically. It replaces an earlier kaug model there, and nothing else."""
-        _ = self.context_vectors, self.arguments  # `path` may be where they would be read from
-        store.write(self._contents, path)
-
-    def export(self, path: files.PathLike, *, header: bool = True) -> None:
-        """Write word2vec's binary (.bin) or text (.txt, .vec) format, perhaps compressed. GloVe's has no header."""
-        interchange.write(self._contents, path, header)
-
-    def find(self, word: str) -> int | None:
-        """The row of `word`, or else of the first key that differs from it only in case or in Unicode form."""
-        return self.lookup.find(word)
-
-    def get_index(self, key: str | int, default: int | None = None) -> int:
-        if isinstance(key, int | np.integer) and 0 <= key < len(self):
-            return int(key)
-        row = self.key_to_index.get(key, default)  # type: ignore[arg-type]
-        if row is None:
-            raise UnknownItemError(key, self.index_to_key)
-        return row
-
-    def get_vector(self, key: str | int, norm: bool = False) -> Vectors:
-        vector: Vectors = self.vectors[self.get_index(key)]
-        return search.unit(vector) if norm else vector
-
-    def get_normed_vectors(self) -> Vectors:
-        return search.unit(self.vectors)
-
-    def get_vecattr(self, key: str | int, attr: str) -> int | str | None:
-        """An item's `count` in the corpus or its `kind`; None where the model's file didn't say."""
-        row = self.get_index(key)
-        if attr == "count":
-            return None if self.counts is None else int(self.counts[row])
-        if attr == "kind":
-            return None if self.kinds is None else Kind(self.kinds[row]).name.lower()
-        raise KaugError(f"An item has a 'count' and a 'kind', but no {attr!r}.")
-
-    def _vector(self, term: Term, norm: bool = True) -> Vectors:
-        if not isinstance(term, np.ndarray):
-            return self.get_vector(term, norm)
-        if term.shape != (self.vector_size,) or not np.isfinite(term).all():
-            raise KaugError(f"A query vector needs {self.vector_size} finite values; this one's shape is {term.shape}.")
-        return term.astype(np.float32)
-
     def _cosines(self, vector: Vectors, limit: int | None = None) -> Vectors:
-        cosines: Vectors = self.vectors[:limit] @ search.unit(vector)
-        cosines /= self._divisors[:limit]
-        return cosines
+        return self._matrix.exact(search.unit(vector), self.sieve.passing(Filter(limit=limit)))
 
-    def get_mean_vector(
-        self,
-        keys: Sequence[Term],
-        weights: Sequence[float] | None = None,
-        pre_normalize: bool = True,
-        post_normalize: bool = False,
-        ignore_missing: bool = True,
-    ) -> Vectors:
-        pairs = zip(keys, [1.0] * len(keys) if weights is None else weights, strict=True)
-        known = [
-            (key, weight) for key, weight in pairs if not (ignore_missing and isinstance(key, str) and key not in self)
-        ]
-        if not known:
-            raise KaugError("A mean needs at least one key that is in the model.")
-        total = np.sum([weight * self._vector(key, pre_normalize) for key, weight in known], axis=0)
-        mean: Vectors = (total / (sum(abs(weight) for _, weight in known) or 1)).astype(np.float32)
-        return search.unit(mean) if post_normalize else mean
+    def _rows(self, terms: Iterable[Term]) -> set[int]:
+        return {self.get_index(term) for term in terms if not isinstance(term, np.ndarray)}
 
-    def _neighbours(self, scores: Vectors, terms: Iterable[Term], topn: int | None, only: filters.Filter) -> Any:
+    def _target(self, positive: Terms, negative: Terms = None) -> search.Target:
+        weighted = _weighted(positive, 1) + _weighted(negative, -1)
+        terms, weights = [term for term, _ in weighted], [weight for _, weight in weighted]
+        mean = self.get_mean_vector(terms, weights, post_normalize=True, ignore_missing=False)
+        return search.Target(mean, self._rows(terms))
+
+    def _nearest(self, target: search.Target, topn: int | None, match: Match, only: Filter) -> Any:
         if topn is None:
-            return scores
-        scores[
-            [row for term in terms if not isinstance(term, np.ndarray) and (row := self.get_index(term)) < len(scores)]
-        ] = -np.inf
-        if (passing := self._sieve.passing(only)) is not None:
-            scores[~passing[: len(scores)]] = -np.inf
-        return search.best(scores, self.index_to_key, topn, only.match)
+            return self._matrix.exact(target.vector, self.sieve.passing(Filter(limit=only.limit)))
+        return search.nearest(self._matrix, self.index_to_key, target, self.sieve.passing(only), topn, _pattern(match))
 
     def most_similar(
         self,
@@ -196,10 +58,10 @@ class Model:
         topn: int | None = 10,
         *,
         restrict_vocab: int | None = None,
-        match: str | re.Pattern[str] | None = None,
+        match: Match = None,
         min_count: int = 0,
-        kind: filters.Names = None,
-        pos: filters.Names = None,
+        kind: Names = None,
+        pos: Names = None,
     ) -> Any:
         """(key, cosine) for the items nearest the sum of `positive` less `negative`, which are themselves left out.
 
@@ -207,20 +69,35 @@ class Model:
         among the first `restrict_vocab`, compete for the `topn` places.
         With `topn=None` the result is every item's cosine, as an array.
         """
-        weighted = _weighted(positive, 1) + _weighted(negative, -1)
-        terms, weights = [term for term, _ in weighted], [weight for _, weight in weighted]
-        mean = self.get_mean_vector(terms, weights, ignore_missing=False)
-        return self._neighbours(
-            self._cosines(mean, restrict_vocab), terms, topn, filters.Filter(match, min_count, kind, pos)
-        )
+        only = Filter(min_count, kind, pos, limit=restrict_vocab)
+        return self._nearest(self._target(positive, negative), topn, match, only)
 
-    def ask(self, question: str, word: str, topn: int = 10, *, match: str | None = None, min_count: int = 0) -> Any:
+    def most_similar_many(
+        self,
+        queries: Iterable[Terms],
+        topn: int = 10,
+        *,
+        restrict_vocab: int | None = None,
+        match: Match = None,
+        min_count: int = 0,
+        kind: Names = None,
+        pos: Names = None,
+    ) -> list[search.Found]:
+        """What `most_similar` gives for each of `queries` as its `positive`, under the same filters, but far sooner."""
+        if isinstance(queries, str):
+            raise KaugError(f"A list of queries is needed, not the one string {queries!r:.60}. Put it in a list.")
+        rows, pattern = self.sieve.passing(Filter(min_count, kind, pos, limit=restrict_vocab)), _pattern(match)
+        _ = self.vectors  # of a lazy model: to read all once is quicker than a chunk for each query
+        targets = [self._target(query) for query in queries]
+        return search.nearest_many(self._matrix, self.index_to_key, targets, rows, topn, pattern)
+
+    def ask(self, question: str, word: str, topn: int = 10, *, match: Match = None, min_count: int = 0) -> Any:
         """Answer one of `kaug.model.questions.QUESTIONS` about a lemma, as in `ask("objects", "eat")`."""
         asked = questions.find(question)
-        if self.kinds is None or Kind.RELATION not in self.kinds:
+        if self.kinds is None or int(Kind.RELATION) not in self.kinds:
             raise KaugError("This model has no relations to ask about. Train one with --objective cbow-tag.")
-        item, only = asked.item(word), filters.Filter(match, min_count, asked.kind, asked.pos, asked.ending)
-        return self._neighbours(self._cosines(self.get_vector(item)), [item], topn, only)
+        only = Filter(min_count, asked.kind, asked.pos, asked.ending)
+        return self._nearest(self._target(asked.item(word)), topn, match, only)
 
     def most_similar_cosmul(
         self,
@@ -229,10 +106,10 @@ class Model:
         topn: int | None = 10,
         *,
         restrict_vocab: int | None = None,
-        match: str | re.Pattern[str] | None = None,
+        match: Match = None,
         min_count: int = 0,
-        kind: filters.Names = None,
-        pos: filters.Names = None,
+        kind: Names = None,
+        pos: Names = None,
     ) -> Any:
         """As `most_similar`, by Levy and Goldberg's multiplicative rule."""
         sides = [[term for term, _ in _weighted(side, 1)] for side in (positive, negative)]
@@ -242,9 +119,12 @@ class Model:
             np.prod([(1 + self._cosines(self._vector(term), restrict_vocab)) / 2 for term in side], axis=0)
             for side in sides
         )
-        return self._neighbours(
-            toward / (away + 1e-6), sides[0] + sides[1], topn, filters.Filter(match, min_count, kind, pos)
-        )
+        scores = toward / (away + 1e-6)
+        if topn is None:
+            return scores
+        keys, rows = self.index_to_key, self.sieve.passing(Filter(min_count, kind, pos, limit=restrict_vocab))
+        scores, without = scores if rows is None else scores[rows], self._rows(sides[0] + sides[1])
+        return search.named(*search.best(scores, rows, without, keys, topn, _pattern(match)), keys)
 
     def similar_by_key(self, key: str, topn: int | None = 10, restrict_vocab: int | None = None) -> Any:
         return self.most_similar(key, topn=topn, restrict_vocab=restrict_vocab)
@@ -319,9 +199,12 @@ class Model:
             return np.inf
 
 
-def load(path: files.PathLike) -> Model:
-    """Open a kaug store, or a word2vec, GloVe or fastText .vec file."""
-    contents = store.read(path) if files.existing(path).is_dir() else interchange.read(path)
+def load(path: files.PathLike, *, lazy: bool = False) -> Model:
+    """Open a kaug store, or a word2vec, GloVe or fastText .vec file.
+
+    `lazy` is for a query or two: a store's vectors stay on disk, and each search streams those that it needs.
+    """
+    contents = store.read(path, lazy) if files.existing(path).is_dir() else interchange.read(path)
     try:
         return Model(contents)
     except KaugError as error:

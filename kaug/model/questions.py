@@ -1,5 +1,6 @@
 """The five types of question of Novák et al., section 4.2: which item to start from, and which may answer."""
 
+import re
 from typing import NamedTuple
 
 from kaug.corpus.items import fold
@@ -15,7 +16,13 @@ def noun(lemma: str) -> str:
     return f"{'_'.join(fold(lemma).split())}#NOUN"
 
 
+def word_of(item: str) -> str:
+    """What an item is about: `eat up` for `_eat_up#VB@dobj`, for `eat_up#VERB` and for `Eat up`."""
+    return " ".join(fold(re.sub("#[A-Z][^#]*$", "", item)).replace("_", " ").split())
+
+
 class Question(NamedTuple):
+    wording: str  # with a place for the word
     relation: str | None  # of the verb that is asked about; None if it is a noun
     kind: str
     pos: str | None = None
@@ -26,11 +33,11 @@ class Question(NamedTuple):
 
 
 QUESTIONS = {
-    "objects": Question("dobj", "lemma", "NOUN"),
-    "subjects": Question("nsubj", "lemma", "NOUN"),
-    "similar-objects": Question("dobj", "relation", ending="#VB@dobj"),
-    "similar-prepositional": Question("dobj", "relation", ending="@pobj"),
-    "verbs": Question(None, "relation", ending="#VB@dobj"),
+    "objects": Question("What do we {}?", "dobj", "lemma", "NOUN"),
+    "subjects": Question("Who or what can {}?", "nsubj", "lemma", "NOUN"),
+    "similar-objects": Question("What else do we do with what we {}?", "dobj", "relation", ending="#VB@dobj"),
+    "similar-prepositional": Question("What do we do on, in or to what we {}?", "dobj", "relation", ending="@pobj"),
+    "verbs": Question("What do we do with the {}?", None, "relation", ending="#VB@dobj"),
 }
 
 

@@ -4,17 +4,18 @@ from functools import partial
 from pathlib import Path
 
 from kaug import files, storage
-from kaug.model.contents import Contents
+from kaug.model.contents import Contents, StoredVectors
 
 MODEL = storage.Format("model", 1)
 
 
-def read(path: files.PathLike) -> Contents:
+def read(path: files.PathLike, lazy: bool = False) -> Contents:
     store = storage.Store(path, MODEL)
-    store.verify()
+    if not lazy:
+        store.verify()
     return Contents(
         keys=store.read("keys").tolist(),
-        vectors=store.read("vectors"),
+        vectors=StoredVectors(store) if lazy else store.read("vectors"),
         counts=store.read("counts") if "counts" in store else None,
         kinds=store.read("kinds") if "kinds" in store else None,
         context=partial(store.read, "context") if "context" in store else None,
@@ -26,7 +27,7 @@ def read(path: files.PathLike) -> Contents:
 def write(contents: Contents, path: files.PathLike) -> None:
     arrays = {
         "keys": storage.strings(contents.keys),
-        "vectors": contents.vectors,
+        "vectors": contents.whole_vectors(),
         "counts": contents.counts,
         "kinds": contents.kinds,
         "context": contents.context() if contents.context else None,

@@ -1,0 +1,173 @@
+"""The half of a model that holds things: vectors and facts by key, and the ways to write them out."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from kaug import files
+from kaug.corpus.items import Kind
+from kaug.errors import KaugError, UnknownItemError
+from kaug.model import interchange, search, store
+from kaug.model.contents import Arguments, Contents, Vectors
+from kaug.model.filters import Sieve
+from kaug.model.lookup import Lookup
+from kaug.model.matrix import Matrix
+
+Term = str | int | NDArray[Any]  # a key, a row or a vector
+
+
+class Keyed:
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
+        self.index_to_key = contents.keys
+        self.lookup = Lookup(contents.keys, contents.meta.get("pretokenized", False))
+        self.sieve = Sieve(contents.keys, contents.kinds, contents.counts)
+        self.counts = contents.counts
+        self.kinds = contents.kinds
+        self.meta = contents.meta
+        self._matrix = Matrix(contents.vectors, contents.keys)
+        self.vector_size = self._matrix.dim
+
+    @classmethod
+    def from_vectors(
+        cls, keys: Iterable[str], vectors: ArrayLike, counts: ArrayLike | None = None, *, copy: bool = True
+    ) -> Self:
+        """Without `copy`, a float32 array is used as it is, and must not change afterwards."""
+        names, rows = [str(key) for key in keys], np.array(vectors, np.float32, order="C", copy=copy or None)
+        known = None if counts is None else np.array(counts, np.int64)
+        if (
+            rows.ndim != 2
+            or not rows.size
+            or len(rows) != len(names)
+            or (known is not None and len(known) != len(rows))
+        ):
+            raise KaugError(
+                f"{len(names):,} keys need as many counts and rows, but the vectors' shape is {rows.shape}."
+            )
+        if len(set(names)) < len(names):
+            raise KaugError("Some keys occur twice. Give each one row.")
+        return cls(Contents(names, rows, known))
+
+    def __repr__(self) -> str:
+        return f"<kaug.Model: {len(self):,} items by {self.vector_size}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._contents,)
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self  # it never changes, and scikit-learn copies an estimator's parameters for every fold
+
+    def __len__(self) -> int:
+        return len(self.index_to_key)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.index_to_key)
+
+    def __contains__(self, key: object) -> bool:
+        return self.lookup.row(key) is not None  # type: ignore[arg-type]
+
+    def __getitem__(self, keys: str | int | Iterable[str | int]) -> Vectors:
+        if isinstance(keys, Iterable) and not isinstance(keys, str):
+            return self.vectors[[self.get_index(key) for key in keys]]
+        return self.get_vector(keys)
+
+    has_index_for = __contains__
+
+    @property
+    def vectors(self) -> Vectors:
+        return self._matrix.vectors
+
+    @property
+    def norms(self) -> Vectors:
+        return self._matrix.norms
+
+    @property
+    def key_to_index(self) -> dict[str, int]:
+        return self.lookup.exact
+
+    @cached_property
+    def context_vectors(self) -> Vectors | None:
+        """The output matrix, read from the store when first asked for. Other tools' files have none."""
+        return self._read("context")
+
+    @cached_property
+    def arguments(self) -> Arguments | None:
+        """Rows of a relation's index, a lemma's index and their joint count. Only a CBOW-tag model has them."""
+        return self._read("arguments")
+
+    def _read(self, name: str) -> NDArray[Any] | None:
+        if (read := getattr(self._contents, name)) is None:
+            return None
+        values: NDArray[Any] = read()
+        self._contents = replace(self._contents, **{name: values.view})  # type: ignore[arg-type]
+        return values
+
+    def save(self, path: files.PathLike) -> None:
+        """Write a store, atomically. It replaces an earlier kaug model there, and nothing else."""
+        _ = self.context_vectors, self.arguments  # `path` may be where they would be read from
+        store.write(replace(self._contents, vectors=self.vectors), path)
+
+    def export(self, path: files.PathLike, *, header: bool = True) -> None:
+        """Write word2vec's binary (.bin) or text (.txt, .vec) format, perhaps compressed. GloVe's has no header."""
+        interchange.write(replace(self._contents, vectors=self.vectors), path, header)
+
+    def find(self, word: str) -> int | None:
+        """The row of `word`, or else of the first key that differs from it only in case or in Unicode form."""
+        return self.lookup.find(word)
+
+    def complete(self, prefix: str, topn: int = 10) -> list[str]:
+        """The most frequent keys that start with `prefix` in any case. A relation's `_` may be left out."""
+        return [self.index_to_key[row] for row in self.lookup.complete(prefix, topn)]
+
+    def get_index(self, key: str | int, default: int | None = None) -> int:
+        if isinstance(key, int | np.integer) and 0 <= key < len(self):
+            return int(key)
+        row = self.lookup.row(key)  # type: ignore[arg-type]
+        if (row := default if row is None else row) is None:
+            raise UnknownItemError(key, self.index_to_key)
+        return row
+
+    def get_vector(self, key: str | int, norm: bool = False) -> Vectors:
+        vector = self._matrix.row(self.get_index(key))
+        return search.unit(vector) if norm else vector
+
+    def get_normed_vectors(self) -> Vectors:
+        return search.unit(self.vectors)
+
+    def get_vecattr(self, key: str | int, attr: str) -> int | str | None:
+        """An item's `count` in the corpus or its `kind`; None where the model's file didn't say."""
+        row = self.get_index(key)
+        if attr == "count":
+            return None if self.counts is None else int(self.counts[row])
+        if attr == "kind":
+            return None if self.kinds is None else Kind(self.kinds[row]).name.lower()
+        raise KaugError(f"An item has a 'count' and a 'kind', but no {attr!r}.")
+
+    def _vector(self, term: Term, norm: bool = True) -> Vectors:
+        if not isinstance(term, np.ndarray):
+            return self.get_vector(term, norm)
+        if term.shape != (self.vector_size,) or not np.isfinite(term).all():
+            raise KaugError(f"A query vector needs {self.vector_size} finite values; this one's shape is {term.shape}.")
+        return term.astype(np.float32)
+
+    def get_mean_vector(
+        self,
+        keys: Sequence[Term],
+        weights: Sequence[float] | None = None,
+        pre_normalize: bool = True,
+        post_normalize: bool = False,
+        ignore_missing: bool = True,
+    ) -> Vectors:
+        pairs = zip(keys, [1.0] * len(keys) if weights is None else weights, strict=True)
+        known = [
+            (key, weight) for key, weight in pairs if not (ignore_missing and isinstance(key, str) and key not in self)
+        ]
+        if not known:
+            raise KaugError("A mean needs at least one key that is in the model.")
+        total = np.sum([weight * self._vector(key, pre_normalize) for key, weight in known], axis=0)
+        mean: Vectors = (total / (sum(abs(weight) for _, weight in known) or 1)).astype(np.float32)
+        return search.unit(mean) if post_normalize else mean
