@@ -23,7 +23,8 @@ class Pattern:
         text, flags = (match.pattern, match.flags) if isinstance(match, re.Pattern) else (match, 0)
         if not isinstance(text, str):
             raise KaugError(f"{match!r:.80} is not a regular expression. Give it as a string.")
-        self._shown = repr(text if len(text) <= 80 else f"{text[:77]}...")
+        start = text if len(text) <= 80 else f"{text[:77]}..."
+        self._shown = f"'{start}'" if start.isprintable() else repr(start)  # repr would double each backslash
         if len(text) > LONGEST:
             raise KaugError(f"The pattern {self._shown} is over the limit of {LONGEST:,} characters. Shorten it.")
         repeats = [max(int(least[:12]), 1) for least in re.findall(r"\{0*([0-9]+)[,}]", "".join(text.split()))]

@@ -41,8 +41,12 @@ QUESTIONS = {
 }
 
 
+def spelled(name: str) -> str:
+    """A question's name as `QUESTIONS` has it."""
+    if (key := name.lower().replace("_", "-")) not in QUESTIONS:
+        raise KaugError(f"There is no question {name!r}. Choose from: {', '.join(QUESTIONS)}.")
+    return key
+
+
 def find(name: str) -> Question:
-    try:
-        return QUESTIONS[name.lower().replace("_", "-")]
-    except KeyError:
-        raise KaugError(f"There is no question {name!r}. Choose from: {', '.join(QUESTIONS)}.") from None
+    return QUESTIONS[spelled(name)]

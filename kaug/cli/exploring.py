@@ -1,0 +1,29 @@
+"""The command that serves the web explorer."""
+
+import socket
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from kaug.cli.using import ModelPath
+
+
+def explore(
+    model: ModelPath,
+    other: Annotated[Path | None, Argument(metavar="[OTHER]", help="A second model, to compare with.")] = None,
+    port: Annotated[
+        int | None, Option(min=0, max=65535, metavar="N", help="0 for any.  [default: 8765, or any if that is taken]")
+    ] = None,
+    marks: Annotated[Path, Option(metavar="FILE", help="Where judges' marks are kept.")] = Path("kaug-marks.json"),
+) -> None:
+    """Browse a model in a web page. It listens on 127.0.0.1 and prints its address."""
+    from kaug.explore.server import serve
+    from kaug.progress import log
+
+    def ready(address: str, port: int) -> None:
+        print(address, flush=True)
+        log.info("Open that address; whoever has it can use the explorer. Ctrl-C stops it.")
+        log.info("From another machine, first run: ssh -N -L %d:127.0.0.1:%d %s", port, port, socket.gethostname())
+
+    serve([model] if other is None else [model, other], port, marks, ready)

@@ -1,0 +1,1 @@
+"""The web explorer: a page, and the JSON API under it."""

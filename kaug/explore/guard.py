@@ -1,0 +1,54 @@
+"""Who may use the explorer, and what a browser may do with its pages.
+
+The token travels with every request. A cookie would also go to the other ports of a shared machine.
+"""
+
+import hmac
+import os
+import re
+import secrets
+
+from flask import Flask, Response, abort, request
+
+from kaug.errors import KaugError
+
+_TOKEN = re.compile(r"[A-Za-z0-9_-]{16,256}")
+_LOOPBACK = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:[0-9]{1,5})?", re.IGNORECASE)  # a tunnel changes the port
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def choose_token() -> str:
+    """A new token, or the one in KAUG_TOKEN, with which saved addresses outlive a restart."""
+    token = os.environ.get("KAUG_TOKEN") or secrets.token_hex(24)
+    if not _TOKEN.fullmatch(token):
+        raise KaugError("KAUG_TOKEN is no safe token. Give it 16 to 256 letters, digits, - and _, or unset it.")
+    return token
+
+
+def _offered() -> str:
+    """Scripts carry the token in their path, so that their relative imports do too."""
+    header = request.authorization
+    return (request.view_args or {}).get("token") or request.args.get("token") or (header and header.token) or ""
+
+
+def protect(app: Flask, token: str) -> None:
+    @app.before_request
+    def check() -> None:
+        if not _LOOPBACK.fullmatch(request.headers.get("Host", "")):
+            abort(421, "The explorer answers only as localhost or 127.0.0.1. From elsewhere, use an SSH tunnel.")
+        if not hmac.compare_digest(_offered().encode(errors="replace"), token.encode()):
+            abort(403, "The token is missing or wrong. Use the one in the address that kaug explore printed.")
+
+    @app.after_request
+    def restrict(response: Response) -> Response:
+        response.headers.update(_HEADERS)
+        return response

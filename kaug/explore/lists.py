@@ -1,0 +1,70 @@
+"""Lists of neighbours as the API gives them: alone, in a batch, and from two models side by side."""
+
+from typing import Any
+
+from kaug.errors import KaugError
+from kaug.explore.parameters import MOST_BATCHED, Batch
+from kaug.explore.shelf import Shelf
+from kaug.model import questions
+from kaug.model.model import Model
+from kaug.model.query import Neighbour, Query, counted, resolved
+
+Record = dict[str, Any]
+
+
+def facts(model: Model, item: str) -> Record:
+    return {"item": item, "count": model.get_vecattr(item, "count"), "kind": model.get_vecattr(item, "kind")}
+
+
+def ranked(model: Model, found: list[Neighbour]) -> list[Record]:
+    return [
+        {"rank": rank, "item": item, "similarity": similarity} | facts(model, item)
+        for rank, (item, similarity, _) in enumerate(found, 1)
+    ]
+
+
+def neighbours(model: Model, query: Query) -> Record:
+    """The answers, the item that they are near, and the questions that the model can answer about its word."""
+    found, word = query.answer(model), query.word
+    return facts(model, query.origin(model)) | {
+        "word": word,
+        "question": query.ask and questions.find(query.ask).wording.format(word),
+        "questions": [
+            {"ask": name, "wording": question.wording.format(word)}
+            for name, question in questions.QUESTIONS.items()
+            if model.kinds is not None and question.item(word) in model
+        ],
+        "neighbours": ranked(model, found),
+    }
+
+
+def batch(model: Model, asked: Batch) -> list[Record]:
+    if len(asked.items) * asked.top > MOST_BATCHED:
+        raise KaugError(
+            f"{len(asked.items):,} items with {asked.top:,} neighbours each is over the limit of {MOST_BATCHED:,} "
+            "neighbours. Split the request, or lower top."
+        )
+    items = [resolved(model, item) for item in asked.items]
+    lists = model.most_similar_many(
+        items, asked.top, match=asked.match, min_count=asked.min_count, kind=asked.kind, pos=asked.pos
+    )
+    return [
+        {"item": item, "neighbours": ranked(model, counted(model, found))}
+        for item, found in zip(items, lists, strict=True)
+    ]
+
+
+def comparison(shelf: Shelf, query: Query) -> Record:
+    """Both models' lists. Each neighbour also has its similarity in the other model, and its rank if listed there."""
+    sides: list[Record] = []
+    for model, name in zip((shelf[0], shelf[1]), shelf.names, strict=True):
+        try:
+            sides.append({"model": name} | neighbours(model, query))
+        except KaugError as error:
+            raise KaugError(f"{name}: {error}") from error
+    for side, other, model in zip(sides, reversed(sides), (shelf[1], shelf[0]), strict=True):
+        ranks = {row["item"]: row["rank"] for row in other["neighbours"]}
+        for row in side["neighbours"]:
+            row["other_rank"] = ranks.get(row["item"])
+            row["other_similarity"] = model.similarity(other["item"], row["item"]) if row["item"] in model else None
+    return {"shared": sum(row["other_rank"] is not None for row in sides[0]["neighbours"]), "sides": sides}

@@ -1,0 +1,55 @@
+"""Listening on loopback."""
+
+import errno
+import logging
+import socket
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from waitress.server import create_server
+
+from kaug import files
+from kaug.errors import KaugError
+from kaug.explore import app, guard
+from kaug.explore.marks import MarksFile
+from kaug.explore.shelf import Shelf
+from kaug.model.model import load
+
+USUAL_PORT = 8765
+_THREADS = 32  # most only wait for a search, so that completion never queues behind them
+_LARGEST_REQUEST = 4 << 20  # bytes
+
+
+def _bound(port: int | None) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", USUAL_PORT if port is None else port))
+    except OSError as error:
+        if port is None and error.errno == errno.EADDRINUSE:
+            return _bound(0)
+        fault = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
+        raise KaugError(f"Can't listen on port {port}: {fault}. Choose another --port, or 0 for any.") from error
+
+
+def serve(paths: Sequence[Path], port: int | None, marks: Path, ready: Callable[[str, int], None]) -> None:
+    """Serve until a signal unwinds this thread. `ready` gets the address and its port."""
+    token, kept = guard.choose_token(), MarksFile(marks)
+    kept.read()  # like a bad port or path, a bad file is refused before the models are read
+    names = [files.existing(path).resolve().name for path in paths]
+    with _bound(port) as listener:
+        shelf = Shelf(names if len(set(names)) == len(names) else list(map(str, paths)), list(map(load, paths)))
+        logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+        server = create_server(
+            app.create(shelf, kept, token),
+            sockets=[listener],
+            threads=_THREADS,
+            connection_limit=500,
+            asyncore_use_poll=True,
+            max_request_header_size=_LARGEST_REQUEST,
+            max_request_body_size=_LARGEST_REQUEST,
+        )
+        loop = threading.Thread(target=server.run, daemon=True)  # here, it would swallow a signal's exception
+        loop.start()
+        port = listener.getsockname()[1]
+        ready(f"http://127.0.0.1:{port}/?token={token}", port)
+        loop.join()
