@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from kaug import __version__, journal
-from kaug.cli import classifying, clusters, evaluating, fetching, making, preparing, using
+from kaug.cli import classifying, clusters, evaluating, exploring, fetching, making, preparing, using
 from kaug.errors import KaugError
 
 app = typer.Typer(
@@ -27,6 +27,7 @@ for _command in (
     evaluating.evaluate,
     classifying.classify,
     using.query,
+    exploring.explore,
     using.export,
     clusters.status,
     clusters.init,
