@@ -25,8 +25,9 @@ def ranked(model: Model, found: list[Neighbour]) -> list[Record]:
 
 def neighbours(model: Model, query: Query) -> Record:
     """The answers, the item that they are near, and the questions that the model can answer about its word."""
-    found, word = query.answer(model), query.word
-    return facts(model, query.origin(model)) | {
+    found, origin = query.answer(model), query.origin(model)
+    word = questions.word_of(origin)
+    return facts(model, origin) | {
         "word": word,
         "question": query.ask and questions.find(query.ask).wording.format(word),
         "questions": [

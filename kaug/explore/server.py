@@ -51,5 +51,8 @@ def serve(paths: Sequence[Path], port: int | None, marks: Path, ready: Callable[
         loop = threading.Thread(target=server.run, daemon=True)  # here, it would swallow a signal's exception
         loop.start()
         port = listener.getsockname()[1]
-        ready(f"http://127.0.0.1:{port}/?token={token}", port)
-        loop.join()
+        try:
+            ready(f"http://127.0.0.1:{port}/?token={token}", port)
+            loop.join()
+        finally:
+            logging.getLogger("waitress").setLevel(logging.CRITICAL)  # it would complain that its socket has closed

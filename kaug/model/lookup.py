@@ -52,7 +52,9 @@ class Lookup:
         """The rows by folded key, ties by row: four bytes a key, where a dictionary would take over a hundred."""
         spellings = np.empty(len(self.keys), np.dtypes.StringDType())
         for start in range(0, len(spellings), _BLOCK):
-            spellings[start : start + _BLOCK] = [_folded(key) for key in self.keys[start : start + _BLOCK]]
+            folded = map(_folded, self.keys[start : start + _BLOCK])
+            # NumPy stops comparing at a NUL. This spelling has none, and the same order.
+            spellings[start : start + _BLOCK] = [key.replace("\1", "\1\2").replace("\0", "\1\1") for key in folded]
         return np.argsort(spellings, kind="stable").astype(np.int32)
 
     def _span(self, spelling: str, length: int | None) -> NDArray[np.int32]:

@@ -1,5 +1,6 @@
 """Exact nearest neighbours, with every filter applied before the cut."""
 
+import math
 from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -34,7 +35,8 @@ def _ranked(scores: Vectors, rows: Rows | None, first: int) -> Iterator[int]:
     given, size = 0, first
     while given < len(scores):
         size = min(size, len(scores))
-        places = np.flatnonzero(scores >= np.partition(scores, -size)[-size])
+        sample = scores[:: 1 + math.isqrt(len(scores) // size) // 8]  # its floor is no higher than the true one
+        places = np.flatnonzero(scores >= np.partition(sample, -size)[-size])
         places = places[np.argsort(-scores[places], kind="stable")][given:]
         for start in range(0, len(places), _BLOCK):
             some = places[start : start + _BLOCK]
