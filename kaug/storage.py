@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import google_crc32c
 import numpy as np
 import zarr
 from numpy.typing import NDArray
@@ -156,6 +157,24 @@ class Store:
         except ValueError as error:
             raise self._damage(f"a chunk of {name} fails its checksum") from error
         self._verify(f"{name}/")  # had the store been replaced meanwhile, Zarr would have mixed the two
+
+    def chunks(self, name: str, rows: Array) -> Iterator[tuple[int, Array]]:
+        """The first row and the values of each chunk of a float matrix that holds one of the ascending `rows`.
+
+        Such chunks are not compressed, so they go straight into one reused buffer, three times as fast as by Zarr.
+        """
+        with self.opened(name) as array:
+            step, done = array.chunks[0], 0
+            buffer = np.empty(math.prod(array.chunks) * array.dtype.itemsize + 4, np.uint8)
+            values = buffer[:-4].view(array.dtype.newbyteorder("<")).reshape(array.chunks)
+            while done < len(rows):
+                start = int(rows[done]) // step * step
+                with (self.folder / name / f"c.{start // step}.0").open("rb") as file:
+                    file.readinto(buffer.data)
+                if google_crc32c.value(buffer[:-4]) != int.from_bytes(buffer[-4:].data, "little"):
+                    raise ValueError
+                yield start, values[: array.shape[0] - start]
+                done = int(np.searchsorted(rows, start + step))
 
     def read(self, name: str, into: Array | None = None, rows: Array | None = None, stop: int | None = None) -> Array:
         """An array, some of its `rows`, or those before `stop`. It is read a few chunks at a time, to spare memory."""
