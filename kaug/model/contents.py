@@ -22,18 +22,17 @@ class StoredVectors:
             self.shape = array.shape
 
     def read(self, rows: NDArray[np.intp] | None = None) -> Vectors:
-        return self._store.read("vectors", rows=rows)
+        rows = np.arange(self.shape[0]) if rows is None else rows
+        vectors = np.empty((len(rows), self.shape[1]), np.float32)
+        for part, block in self.blocks(rows):
+            vectors[part] = block
+        return vectors
 
     def blocks(self, rows: NDArray[np.intp]) -> Iterator[tuple[slice, Vectors]]:
-        """Runs of the ascending `rows`, and their vectors. A chunk that holds none of them is not read."""
-        with self._store.opened("vectors") as array:
-            step, done = array.chunks[0], 0
-            while done < len(rows):
-                start = int(rows[done]) // step * step
-                part = slice(done, int(np.searchsorted(rows, start + step)))
-                chunk = np.asarray(array[start : start + step])
-                yield part, chunk if part.stop - done == len(chunk) else chunk[rows[part] - start]
-                done = part.stop
+        """Runs of the ascending `rows`, and their vectors until the next run. Other chunks are not read."""
+        for start, chunk in self._store.chunks("vectors", rows):
+            first, stop = np.searchsorted(rows, [start, start + len(chunk)])
+            yield slice(first, stop), chunk if stop - first == len(chunk) else chunk[rows[first:stop] - start]
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,10 @@ def read(path: files.PathLike, lazy: bool = False) -> Contents:
     store = storage.Store(path, MODEL)
     if not lazy:
         store.verify()
+    vectors = StoredVectors(store)
     return Contents(
         keys=store.read("keys").tolist(),
-        vectors=StoredVectors(store) if lazy else store.read("vectors"),
+        vectors=vectors if lazy else vectors.read(),
         counts=store.read("counts") if "counts" in store else None,
         kinds=store.read("kinds") if "kinds" in store else None,
         context=partial(store.read, "context") if "context" in store else None,

@@ -1,0 +1,257 @@
+"""The explorer's API, its guards and its marks."""
+
+import csv
+import io
+import json
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from explorers import AWKWARD, FIRST, GROUPS, SECOND, SLOW
+
+import kaug
+from kaug import KaugError, files
+from kaug.explore import app, guard, server
+from kaug.explore.marks import MarksFile
+from kaug.explore.shelf import Shelf
+
+TOKEN = "a-token-for-the-tests"
+EATEN = [key for key, _ in FIRST.ask("objects", "eat", 40)]
+
+
+def connect(marks, *models):
+    client = app.create(Shelf(["first", "second"][: len(models)], list(models)), marks, TOKEN).test_client()
+    client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {TOKEN}"
+    return client
+
+
+@pytest.fixture
+def marks(tmp_path):
+    return MarksFile(tmp_path / "marks.json")
+
+
+@pytest.fixture
+def client(marks):
+    return connect(marks, FIRST, SECOND)
+
+
+def get(client, route, **pairs):
+    response = client.get(f"/api/{route}", query_string=pairs)
+    assert response.status_code == 200, response.text
+    return list(csv.DictReader(io.StringIO(response.text))) if route.endswith(".csv") else response.json
+
+
+def found(result):
+    return [(row["item"], row["similarity"]) for row in result["neighbours"]]
+
+
+def mark(client, judge, answer, right, ask="objects", item="eat"):
+    return client.post("/api/marks", json={"judge": judge, "ask": ask, "item": item, "answer": answer, "right": right})
+
+
+def test_the_token_guards_every_route(client, marks):
+    stranger, rules = client.application.test_client(), list(client.application.url_map.iter_rules())
+    assert len(rules) > 15
+    for rule in rules:
+        for token in ("x", TOKEN[:-1], TOKEN + "x", "é"):
+            path = rule.build({"view": "map", "token": token, "name": "app.js"}, append_unknown=False)[1]
+            for method in rule.methods:
+                for how in ({}, {"query_string": {"token": token}}, {"headers": {"Authorization": f"Bearer {token}"}}):
+                    response = stranger.open(path, method=method, **how)
+                    assert response.status_code == 403
+                    assert f"{TOKEN}/" not in response.text
+    assert stranger.get("/nowhere").status_code == 403
+    assert stranger.get(f"/api/about?token={TOKEN}").status_code == 200
+    with stranger.get(f"/static/{TOKEN}/app.js") as response:
+        assert (response.status_code, response.mimetype) == (200, "text/javascript")
+    assert not marks.path.exists()
+
+
+@pytest.mark.parametrize(
+    ("host", "status"),
+    [
+        ("localhost:9999", 200),
+        ("127.0.0.1:1", 200),
+        ("[::1]:8000", 200),
+        ("site.test", 421),
+        ("localhost.site.test:80", 421),
+    ],
+)
+def test_only_loopback_names_are_served_on_any_port(client, host, status):
+    response = client.get("/", headers={"Host": host})
+    assert response.status_code == status
+    policy = response.headers["Content-Security-Policy"]
+    assert policy.startswith("default-src 'none'")
+    assert "unsafe" not in policy
+
+
+def test_a_start_that_cant_work_is_refused(tmp_path, stored, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(KaugError, match="it is in use"):
+        server.serve([stored], taken.getsockname()[1], tmp_path / "marks.json", print)
+    monkeypatch.delenv("KAUG_TOKEN", raising=False)
+    assert guard.choose_token() != guard.choose_token()
+    monkeypatch.setenv("KAUG_TOKEN", "short")
+    with pytest.raises(KaugError, match="no safe token"):
+        server.serve([stored], 0, tmp_path / "marks.json", print)
+
+
+def test_lists_are_the_models(client):
+    result = get(client, "neighbours", item="CAN#noun", kind=["word", "relation"], match="[at]", min_count=500, top=5)
+    assert found(result) == FIRST.most_similar(
+        "can#NOUN", topn=5, kind=["word", "relation"], match="[at]", min_count=500
+    )
+    assert all(row["count"] == FIRST.get_vecattr(row["item"], "count") for row in result["neighbours"])
+    assert result["questions"] == [{"ask": "verbs", "wording": "What do we do with the can?"}]
+    result = get(client, "neighbours", item="_eat#VB@nsubj", ask="objects", model=1)
+    assert (result["question"], result["item"]) == ("What do we eat?", "_eat#VB@dobj")
+    assert found(result) == SECOND.ask("objects", "eat", 40)
+    assert [row["item"] for row in get(client, "complete", prefix="Ea")] == ["_eat#VB@dobj", "eat", "_eat#VB@nsubj"]
+    items = ["eat", "can", "fish", "the", "meat"]
+    results = client.post("/api/batch", json={"items": items, "pos": ["NOUN"], "top": 3}).json
+    assert list(map(found, results)) == [FIRST.most_similar(item, topn=3, pos="NOUN") for item in items]
+
+
+def test_a_model_without_counts_or_kinds(marks):
+    client = connect(marks, kaug.Model.from_vectors(FIRST, FIRST.vectors))
+    assert get(client, "about")["models"][0]["kinds"] == {}
+    result = get(client, "neighbours", item="eat")
+    assert (result["questions"], result["neighbours"][0]["count"]) == ([], None)
+    assert "kaug explore MODEL OTHER" in client.get("/api/compare?item=eat").json["error"]
+
+
+def test_csv_keeps_items_as_text_and_numbers_as_numbers(client, marks):
+    rows = get(client, "neighbours.csv", item="_eat#VB@dobj", top=999)
+    expected = FIRST.most_similar("_eat#VB@dobj", topn=999)
+    assert [(row["item"], float(row["similarity"])) for row in rows] == [
+        ("'=1+1" if key == "=1+1" else key, near) for key, near in expected
+    ]
+    assert expected[-1][1] < 0
+    assert set(AWKWARD) <= dict(expected).keys()
+    mark(client, "@model", EATEN[0], True)
+    assert get(client, "marks.csv")[0]["judge"] == "'@model"
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "message"),
+    [
+        ("neighbours?item=frut", 404, "Did you mean 'fruit'"),
+        ("neighbours", 400, "item: Field required"),
+        ("neighbours?item=eat&top=1000000", 400, "top: Input should be less than or equal to 10000"),
+        ("neighbours?item=eat&min_count=many", 400, "min_count: Input should be a valid integer"),
+        ("neighbours?item=eat&mach=a", 400, "This takes: model, match"),
+        ("neighbours?item=eat&ask=why", 400, "Choose from: objects"),
+        ("neighbours.csv?item=eat&match=(", 400, "not a regular expression"),
+        (f"neighbours?item=eat&match={SLOW}", 400, "too slow"),
+        ("compare?item=rare", 400, "second: 'rare' is not in the model"),
+        ("wmd?first=eat&second=zzz", 400, "no word of the second"),
+        pytest.param(f"wmd?first=eat&second={'a' * 20_001}", 400, "at most 20000", id="long"),
+        ("sheet?judge=+&ask=objects&item=eat", 400, "judge: String should have at least 1"),
+        ("nothing", 404, "not found"),
+    ],
+)
+def test_a_mistake_gets_a_message(client, path, status, message):
+    response = client.get(f"/api/{path}")
+    assert response.status_code == status
+    assert message in response.json["error"]
+
+
+def test_a_bad_body_gets_a_message_and_saves_nothing(client, marks):
+    assert "Invalid JSON" in client.post("/api/marks", data="{").json["error"]
+    assert "not among" in mark(client, "model", "can", True).json["error"]
+    assert "right: Input should be a valid boolean" in mark(client, "model", EATEN[0], "no").json["error"]
+    assert "over the limit" in client.post("/api/batch", json={"items": ["eat"] * 99, "top": 9999}).json["error"]
+    assert not marks.path.exists()
+
+
+def test_the_map_finds_the_groups_and_keeps_them_apart(client):
+    rows = get(client, "map", item="eat", ask="objects", top=45, clusters=3)["neighbours"]
+    groups = np.array([row["item"][:4] for row in rows])
+    assert len({(group, row["cluster"]) for group, row in zip(groups, rows, strict=True)}) == len(GROUPS)
+    assert {row["cluster"] for row in rows} == {1, 2, 3}
+    points = np.array([complex(row["x"], row["y"]) for row in rows])
+    assert (groups[np.argsort(abs(points[:, None] - points))[:, 1]] == groups).all()
+
+
+@pytest.mark.parametrize("size", [0, 1, 2, 5])
+def test_a_map_of_few_and_equal_vectors(marks, size):
+    client = connect(marks, kaug.Model.from_vectors(map(str, range(size + 1)), np.ones((size + 1, 2))))
+    rows = get(client, "map", item="0")["neighbours"]
+    assert [0 <= row["x"] <= 1 and 0 <= row["y"] <= 1 for row in rows] == [True] * size
+
+
+def test_two_models_side_by_side(client):
+    result = get(client, "compare", item="eat", kind="word", top=6)
+    ours, theirs = (dict(model.most_similar("eat", kind="word", topn=6)) for model in (FIRST, SECOND))
+    assert [dict(found(side)) for side in result["sides"]] == [ours, theirs]
+    assert result["shared"] == len(ours.keys() & theirs.keys())
+    for row in result["sides"][1]["neighbours"]:
+        assert row["other_rank"] == (1 + list(ours).index(row["item"]) if row["item"] in ours else None)
+        assert row["other_similarity"] == FIRST.similarity("eat", row["item"])
+    assert get(client, "compare.csv", item="eat", match="rare")[0]["other_similarity"] == ""
+
+
+def test_moves_add_up_to_the_distance(client):
+    result = get(client, "wmd", first="The fish can eat zzz", second="meat can")
+    assert result["distance"] == pytest.approx(FIRST.wmd("The fish can eat", "meat can", stop_words="english"))
+    assert sum(move["mass"] * move["distance"] for move in result["moves"]) == pytest.approx(result["distance"])
+    assert result["first"]["unknown"] == ["zzz"]
+    assert "the" in result["first"]["stopped"]
+    result = get(client, "wmd", first="the fish", second="meat", stop_words="false", normalize="false")
+    assert result["distance"] == pytest.approx(FIRST.wmd("the fish", "meat", normalize=False))
+
+
+def test_precision_goes_by_the_majority(client, marks):
+    for answer, votes in zip(EATEN, ["yyn", "ynn", "yn", "y", "yyy"], strict=False):
+        for judge, vote in zip("abc", votes, strict=False):
+            mark(client, judge, answer, vote == "y")
+    mark(client, "a", "_devour#VB@dobj", True, "similar_objects", "Eat")
+    mark(client, "a", "_devour#VB@dobj", False, "similar-objects")  # a change of mind
+    mark(client, "b", EATEN[9], True)
+    mark(client, "b", EATEN[9], None)
+    marks.put("a", "objects", "quaff", "ale#NOUN", True)  # from another model's lists
+    marks.put("a", "objects", "eat", "pie#NOUN", True)
+    result = get(connect(MarksFile(marks.path), FIRST), "precision")
+    figures = {row["ask"]: (row["judged"], row["tied"], row["precision"]) for row in result["types"]}
+    assert figures["objects"] == (5, 1, 3 / 5)
+    assert figures["similar-objects"] == (1, 0, 0)
+    assert figures["verbs"] == (0, 0, None)
+    assert (figures["all"], result["left_out"]) == ((6, 1, 3 / 6), 1)
+    rows = get(client, "sheet", judge="c", ask="objects", item="eat")["neighbours"]
+    assert [row["right"] for row in rows] == [False, False, None, None, True] + [None] * 35
+
+
+def test_explorers_that_share_a_file_lose_no_mark(marks):
+    def judge(name):
+        for answer in EATEN[:4]:
+            MarksFile(marks.path).put(name, "objects", "eat", answer, True)
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(judge, "abcdefgh"))
+    content = json.loads(marks.path.read_text())
+    assert (content["format"], content["version"], len(content["marks"])) == ("kaug-marks", 1, 32)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("years of work", "not JSON"),
+        ("[1]", "not a file of kaug's marks"),
+        ('{"format": "kaug-marks", "version": 2}', "Upgrade kaug"),
+        ('{"format": "kaug-marks", "version": 1, "marks": [{"judge": 1}]}', "faulty mark"),
+    ],
+)
+def test_a_foreign_file_is_left_alone(client, marks, content, message):
+    marks.path.write_text(content)
+    assert message in mark(client, "a", EATEN[0], True).json["error"]
+    assert marks.path.read_text() == content
+
+
+def test_a_failed_write_keeps_the_earlier_marks(client, marks, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    mark(client, "a", EATEN[0], True)
+    monkeypatch.setattr(files, "flush", full)
+    assert "not saved" in mark(client, "a", EATEN[1], True).json["error"]
+    assert [each.answer for each in marks.read()] == EATEN[:1]

@@ -1,0 +1,178 @@
+"""Every route to the neighbours, against brute force: threads, the kernel, batches, and streaming from the store."""
+
+import json
+import re
+import shutil
+import tracemalloc
+
+import numpy as np
+import pytest
+from explorers import SLOW
+from hypothesis import given
+from hypothesis import strategies as st
+
+import kaug
+from kaug import KaugError, storage
+from kaug.corpus.items import fold, parse
+from kaug.model import matrix, patterns, search
+from kaug.model.contents import Contents
+
+SIZE = 1500
+FORMS = ["w{}", "\x04w{}#NOUN", "\x04w{}#VERB", "\x04_w{}#VB@dobj"]
+KINDS, KEYS = zip(
+    *(parse(FORMS[form].format(row)) for row, form in enumerate(np.random.default_rng(0).integers(0, 4, SIZE))),
+    strict=True,
+)
+VECTORS = np.random.default_rng(1).normal(size=(SIZE, 37)).astype(np.float32)
+VECTORS[900:1000] = VECTORS[7]  # ties
+VECTORS[1000:1100] = VECTORS[8] + 1e-4 * VECTORS[1000:1100]  # and cosines that rounding puts in either order
+VECTORS[11] = 0
+MODEL = kaug.Model(Contents(list(KEYS), VECTORS, np.arange(SIZE, 0, -1), np.array(KINDS, np.uint8), VECTORS.view))
+ITEMS = [KEYS[row] for row in (0, 7, 8, 11, 950, 1499)]
+FILTERS = [
+    ({}, lambda row: True),
+    ({"kind": "word"}, lambda row: "#" not in KEYS[row]),
+    ({"kind": ["lemma", "relation"], "match": "[05]#"}, lambda row: re.search("[05]#", KEYS[row])),
+    ({"pos": "NOUN", "min_count": 400}, lambda row: KEYS[row].endswith("#NOUN") and row <= SIZE - 400),
+    ({"min_count": 1497}, lambda row: row <= 3),
+    ({"restrict_vocab": 920}, lambda row: row < 920),
+    ({"min_count": 9999}, lambda row: False),
+    ({"pos": "VERB", "match": "nothing"}, lambda row: False),
+]
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    path = tmp_path_factory.mktemp("search") / "m.zarr"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(storage, "CHUNK_BYTES", 400 * VECTORS[0].nbytes)
+        MODEL.save(path)
+    return path
+
+
+@pytest.mark.parametrize(("only", "passes"), FILTERS)
+def test_every_route_equals_brute_force(only, passes, store, monkeypatch):
+    units = VECTORS / np.maximum(np.linalg.norm(VECTORS.astype(float), axis=1, keepdims=True), 1e-30)
+    expected = []
+    for item in ITEMS:
+        cosines = MODEL.most_similar(item, topn=None)
+        assert cosines == pytest.approx(units @ units[KEYS.index(item)], abs=1e-6)
+        ranked = [row for row in np.argsort(-cosines, kind="stable") if passes(row) and KEYS[row] != item]
+        expected.append([(KEYS[row], cosines[row]) for row in ranked[:12]])
+
+    def singly(model, count=None):
+        return [model.most_similar(item, topn=12, **only) for item in ITEMS[:count]]
+
+    assert singly(MODEL) == expected
+    assert singly(kaug.load(store, lazy=True), 2) == expected[:2]
+    monkeypatch.setattr(matrix, "_THREAD_VALUES", 1)
+    monkeypatch.setattr(matrix, "_CACHED_VALUES", 999)
+    assert singly(MODEL) == expected
+    monkeypatch.setattr(matrix, "KERNEL_VALUES", 0)
+    assert singly(MODEL) == expected
+    monkeypatch.setattr(search, "_BLOCK", 64)
+    monkeypatch.setattr(search, "_BATCH", 4)
+    assert MODEL.most_similar_many(ITEMS, 12, **only) == expected
+    monkeypatch.setattr(search, "_MOST_CANDIDATES", 500)  # the zero vector ties with every row
+    assert MODEL.most_similar_many(ITEMS, 12, **only) == expected
+
+
+@pytest.mark.parametrize("topn", [0, 1, 10**12])
+def test_a_batch_takes_what_a_query_takes(topn):
+    queries = [KEYS[1], [KEYS[2], (KEYS[3], -1.0)], VECTORS[4], 5, KEYS[1]]
+    assert MODEL.most_similar_many(iter(queries), topn) == [MODEL.most_similar(each, topn=topn) for each in queries]
+    assert MODEL.most_similar_many([], topn) == []
+    with pytest.raises(KaugError, match="Put it in a list"):
+        MODEL.most_similar_many(KEYS[1], topn)
+
+
+def test_no_query_copies_the_matrix():
+    vectors = np.random.default_rng(0).random((30_000, 400), np.float32)
+    kinds = np.arange(len(vectors), dtype=np.uint8) % 3
+    tracemalloc.start()
+    model = kaug.Model(Contents(list(map(str, range(len(vectors)))), vectors, kinds=kinds))
+    for only in ({}, {"kind": "word"}, {"kind": ["word", "lemma"]}):
+        assert model.most_similar_many(range(20), **only)[3] == model.most_similar(3, **only)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 0.3 * vectors.nbytes
+    assert np.shares_memory(kaug.Model.from_vectors(model, vectors, copy=False).vectors, vectors)
+
+
+def test_a_one_off_query_reads_only_the_chunks_that_can_answer(store, command, tmp_path):
+    copy = shutil.copytree(store, tmp_path / "m.zarr")
+    shutil.rmtree(copy / "context")
+    chunk = copy / "vectors/c.2.0"
+    chunk.write_bytes(b"rot!" + chunk.read_bytes()[4:])
+    found = json.loads(command("query", copy, KEYS[1499], "--min-count", 800, "--json").stdout)
+    assert [(row["item"], row["similarity"]) for row in found] == MODEL.most_similar(KEYS[1499], min_count=800)
+    assert [row["count"] for row in found] == [SIZE - KEYS.index(row["item"]) for row in found]
+    with pytest.raises(KaugError, match="fails its checksum"):
+        kaug.load(copy, lazy=True).most_similar(KEYS[1499])
+
+
+def test_a_lazy_model_is_a_whole_model(store, tmp_path):
+    kaug.load(store, lazy=True).export(tmp_path / "m.bin")
+    assert np.array_equal(kaug.load(tmp_path / "m.bin").vectors, VECTORS)
+    assert kaug.load(store, lazy=True).most_similar_many(ITEMS) == MODEL.most_similar_many(ITEMS)
+    assert kaug.load(store, lazy=True).similarity(*ITEMS[:2]) == MODEL.similarity(*ITEMS[:2])
+
+
+def test_a_catastrophic_pattern_is_stopped(command, tmp_path, monkeypatch):
+    model = kaug.Model.from_vectors(["a", "b" * 60], [[1], [1]])
+    model.export(tmp_path / "m.txt")
+    done = command("query", "m.txt", "a", "--match", SLOW)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert f"'{SLOW}' is too slow" in done.stderr
+    monkeypatch.setattr(patterns, "SECONDS", 0.02)
+    for query in (
+        lambda: model.most_similar("a", match=re.compile(SLOW)),
+        lambda: model.most_similar_many(["a"] * 9, match=SLOW),
+    ):
+        with pytest.raises(KaugError, match="too slow"):
+            query()
+
+
+def test_a_pattern_that_is_slow_only_in_sum_is_stopped(monkeypatch):
+    monkeypatch.setattr(patterns, "SECONDS", 0.1)
+    model = kaug.Model.from_vectors([f"{row:05}bb" for row in range(20_000)], np.ones((20_000, 1)))
+    with pytest.raises(KaugError, match="too slow"):
+        model.most_similar(0, match=SLOW)
+
+
+@pytest.mark.parametrize(
+    ("match", "message"),
+    [
+        ("((a{999}){999}){999}", "repeats too much"),
+        ("a" * 100_001, "over the limit"),
+        ("(" * 5000, "not a regular"),
+        (b"a", "as a string"),
+    ],
+    ids=["counts", "length", "depth", "bytes"],
+)
+def test_a_pattern_past_the_limits_is_refused(match, message):
+    with pytest.raises(KaugError, match=message):
+        MODEL.most_similar(0, match=match)
+
+
+def test_a_compiled_pattern_keeps_its_flags():
+    assert MODEL.most_similar(0, match=re.compile(r"\# noun", re.I | re.X | re.A)) == MODEL.most_similar(0, pos="NOUN")
+
+
+SPELLINGS = st.text("aAb_#é\u0301Σ😀\0", max_size=4)
+
+
+@given(st.lists(SPELLINGS, min_size=1, max_size=30, unique=True), SPELLINGS, st.integers(0, 5))
+def test_finding_and_completing_equal_a_scan(keys, word, topn):
+    model = kaug.Model.from_vectors(keys, np.ones((len(keys), 1)))
+    whole = [word] if word in keys else [key for key in keys if fold(key) == fold(word)][:1]
+    assert model.find(word) == (keys.index(whole[0]) if whole else None)
+    others = [key for key in keys if fold(key).startswith((fold(word), f"_{fold(word)}")) and key not in whole]
+    assert model.complete(word, topn) == (whole + others)[:topn]
+    assert [model.find(key) for key in keys] == list(range(len(keys)))
+
+
+def test_keys_with_control_characters_are_found_in_any_case():
+    keys = ["a\0d", "a\1", "a\0c", "a\0b", "a\0", "a\1\1"]
+    model = kaug.Model.from_vectors(keys, np.ones((len(keys), 1)))
+    assert [model.find(key.upper()) for key in keys] == list(range(len(keys)))
