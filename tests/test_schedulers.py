@@ -65,7 +65,8 @@ def test_a_submitted_run_survives_a_cancelled_worker_and_its_walltime(site, text
     """A driver stops after 45 s. The cancelled worker's replacement is held up until one has."""
     hold = site.folder.with_name("hold")
     site.profile(
-        f'setup = ["while [ -e {hold} ]; do sleep 1; done"]\n[driver]\nwalltime = "60s"\n[prepare]\njobs = 2\n[classify]\ncores = 2'
+        f'setup = ["while [ -e {hold} ]; do sleep 1; done"]\n'
+        '[driver]\nwalltime = "60s"\n[prepare]\njobs = 2\n[classify]\ncores = 2'
     )
     words = f"train {text} --nodes 3 --dim 16 --sample 0 --epochs 150 --checkpoint-every 0.5".split()
     run = site.submit(*words, "-o", "my model.zarr")

@@ -105,6 +105,18 @@ def recall(table: Table, step: float, lines: Indices, words: Indices, costs: Mat
                 costs[at, np.uint64(column)] = np.float32(kept[np.uint64(words[at])]) * np.float32(step)
 
 
+@kernel
+def cheapest(table: Table, step: float, lines: Indices, potentials: Floats) -> Floats:
+    """For every document word, the highest potential that is feasible beside the query words'."""
+    least = np.full(table.shape[1], FAR, np.float32)
+    for column, line in enumerate(lines):
+        kept, potential = table[line], potentials[column]
+        for word in range(len(least)):
+            cost = np.float32(kept[word]) * np.float32(step) - potential
+            least[word] = cost if cost < least[word] else least[word]
+    return least
+
+
 class Residue(NamedTuple):
     """What is left of a query and a document once their common mass has cancelled."""
 

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from kaug.evaluation import bounds, simplex
-from kaug.evaluation.bounds import POTENTIAL, Indices, Residue, Rows, Values
+from kaug.evaluation.bounds import POTENTIAL, Floats, Indices, Residue, Rows, Values
 from kaug.jit import inner, kernel
 from kaug.lanes import Matrix
 
 _SHARPNESS, _STAGES = 25.0, (4, 10, 20)  # the mean cost over Sinkhorn's first blur; its steps at each finer blur
+_POOL_SHARPNESS, _POOL_STAGES = 10.0, (8, 8)  # the same for a pool, where there is less to gain by the last digit
 _REACH = 40.0  # times the last blur
 _NOTHING = 1e-10  # of mass; rounding leaves less than this of two equal documents
 _DIGITS = 12  # of a distance; so that equal ones tie, whatever the order of their sums
@@ -18,6 +19,7 @@ _DIGITS = 12  # of a distance; so that equal ones tie, whatever the order of the
 
 class Query(NamedTuple):
     weights: Values  # padded to whole vectors
+    potentials: Floats  # likewise: where each document's bounds start from
     columns: Indices  # each word's place in the query, or -1
     points: simplex.Points
     margin: float  # by which rounding may lift a bound
@@ -53,6 +55,24 @@ def _admit(query: Query, distance: float, document: int) -> None:
 
 
 @kernel
+def adapt(query: Query, costs: Matrix, supply: Values) -> None:
+    """Fit the query's potentials to a pool of documents, whose words are the rows of `costs`."""
+    residue, sources = bounds.scratch(costs, len(costs)), len(costs)
+    for source in range(sources):
+        residue.lines[source], residue.supply[source] = source, supply[source]
+    for column, weight in enumerate(query.weights):
+        residue.demand[column], residue.work[POTENTIAL, column] = weight, 0 if weight > 0 else -bounds.FAR
+    blur = bounds.tighten(residue, sources) / _POOL_SHARPNESS
+    for steps in _POOL_STAGES:
+        if blur > 1e-20:
+            bounds.sinkhorn(residue, sources, blur, steps)
+            bounds.tighten(residue, sources)
+        blur /= 3
+    for column, weight in enumerate(query.weights):
+        query.potentials[column] = residue.work[POTENTIAL, column] if weight > 0 else 0
+
+
+@kernel
 def search(query: Query, costs: Matrix, places: Indices, documents: Rows, chosen: Indices, relaxed: Values) -> int:
     """Admit those of the chosen documents that are among the query's nearest. Returns how many had to be solved.
 
@@ -68,7 +88,13 @@ def search(query: Query, costs: Matrix, places: Indices, documents: Rows, chosen
         _, at, stage, blur = heapq.heappop(queue)
         sources, mass = _cancel(residue, query, documents, chosen[at], places)
         for column in range(len(potential)):
-            potential[column] = -bounds.FAR if residue.demand[column] <= 0 else paused[at, column] if stage else 0
+            potential[column] = (
+                -bounds.FAR
+                if residue.demand[column] <= 0
+                else paused[at, column]
+                if stage
+                else query.potentials[column]
+            )
         best = bounds.tighten(residue, sources) if mass > _NOTHING else 0.0
         blur = blur if stage else best / max(mass, _NOTHING) / _SHARPNESS
         # While nothing can be ruled out yet, a document gives way as soon as another looks better.

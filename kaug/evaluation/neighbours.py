@@ -14,6 +14,7 @@ from kaug.lanes import LANES
 from kaug.model.contents import Vectors
 
 _WORDS_AT_ONCE = 128  # query words in one matrix product
+_POOL, _MANY = 32, 1.0  # documents in a pool; the words left, for each known one, at which pooling pays
 _CELLS = 16 << 20  # the most that one table of costs or bounds holds
 _KEPT_CELLS = 192 << 20  # the most costs that are kept, at two bytes each, from the first bounds for the later ones
 
@@ -98,6 +99,20 @@ class Index:
         outward[self._sizes == 0] = np.inf
         return outward.T
 
+    def _pooled(self, query: cascade.Query, left: Indices, table: Table, lines: Indices) -> Values:
+        """A second bound for all documents, from potentials that suit a sample of those that are left.
+
+        Relaxed bounds miss that a query word can take only so much, which matters most where vectors go by topic.
+        """
+        sample = left[:: math.ceil(len(left) / _POOL)]
+        pool = self._matrix[sample[: max(1, np.searchsorted(np.cumsum(self._sizes[sample]), _CELLS // len(lines)))]]
+        words, places = np.unique(pool.indices.astype(np.int64), return_inverse=True)
+        costs = np.zeros((len(words), len(query.weights)), np.float32)
+        bounds.recall(table, self._step, lines, words, costs)
+        cascade.adapt(query, costs, np.bincount(places, pool.data) / pool.shape[0])
+        theirs = bounds.cheapest(table, self._step, lines, query.potentials)
+        return np.asarray(query.weights @ query.potentials + self._matrix @ theirs.astype(np.float64))
+
     def _nearest(self, query: cascade.Query, relaxed: Values, table: Table, lines: Indices) -> None:
         """Go through the documents in order of their relaxed bounds, in ever larger groups."""
         width, places = len(query.weights), np.empty(len(self._known), np.int64)
@@ -113,6 +128,10 @@ class Index:
             else:
                 costs = _costs(self._known[theirs], self._squares[theirs], self._vectors[query.points.targets], LANES)
             cascade.search(query, costs, places, self._documents, chosen, relaxed[chosen])
+            left = waiting[relaxed[waiting] <= query.distances[-1] + self._margin]
+            if len(table) and not query.potentials.any() and self._sizes[left].sum() > _MANY * len(self._known):
+                np.maximum(relaxed, self._pooled(query, left, table, lines), out=relaxed)
+                waiting = left[np.argsort(relaxed[left])]
 
     def search(self, queries: csr_array, k: int, excluded: Indices | None = None) -> Neighbours:
         """Each query's k nearest documents, leaving out the one that `excluded` names for it."""
@@ -133,7 +152,8 @@ class Index:
                     columns[own[own < known]] = np.flatnonzero(own < known)
                     weights = np.append(rows.values[entries], np.zeros(-len(own) % LANES))
                     points = simplex.Points(self._vectors, own, self._diameter)
-                    query = cascade.Query(weights, columns, points, self._margin, found[0][at], found[1][at])
+                    start = np.zeros(len(weights), np.float32)
+                    query = cascade.Query(weights, start, columns, points, self._margin, found[0][at], found[1][at])
                     self._nearest(query, relaxed, table, lines[entries])
         return found
 

@@ -15,7 +15,8 @@ LARGEST_GROUP = 1000
 _LABELS = {"NOUN": NOUN, "NN": NOUN, "NNS": NOUN, "VERB": VERB, "ADJ": ADJECTIVE, "ADV": ADVERB}
 _PENN = {"VB": VERB, "JJ": ADJECTIVE, "RB": ADVERB}
 
-Entry = tuple[int, str, list[str]]  # a part of speech, the form of the word that is listed, and its synonyms
+# A part of speech, the form of the word that is listed, and its synonyms with their weights; an antonym's is negative.
+Entry = tuple[int, str, dict[str, float]]
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Lexicon:
     entries: Callable[[str], Iterable[Entry]]  # takes and gives folded spellings
     has_parts: bool
     checksum: str
+    weighted: bool = False  # otherwise a synonym that is listed twice counts once
 
 
 def part(label: str) -> int:
@@ -52,6 +54,6 @@ def read(path: files.PathLike) -> Lexicon:
         log.warning("%s: %d lines hold a single entry and are left out; first on line %d", path, len(lone), lone[0])
 
     def entries(word: str) -> Iterable[Entry]:
-        return ((ANY, word, group) for group in groups.get(word, ()))
+        return ((ANY, word, dict.fromkeys(group, 1.0)) for group in groups.get(word, ()))
 
     return Lexicon(entries, False, files.checksum(files.existing(path)))

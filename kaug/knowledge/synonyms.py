@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from kaug.corpus.items import Kind, fold, part_of_speech
 from kaug.knowledge.lexicon import ANY, PARTS, Lexicon
@@ -19,6 +20,7 @@ class Synonyms:
 
     starts: NDArray[np.int64]
     rows: NDArray[np.int32]
+    weights: NDArray[np.float64]  # negative for an antonym
     parts: int = 1
     held_out: int = 0  # links dropped because a test has them
 
@@ -26,6 +28,17 @@ class Synonyms:
     def words(self) -> int:
         """How many words have a synonym."""
         return int(np.count_nonzero(np.diff(self.starts[:: self.parts])))
+
+    def attracting(self) -> "Synonyms":
+        """Without the antonyms."""
+        kept = self.weights > 0
+        starts = np.append(0, np.cumsum(kept))[self.starts]
+        return replace(self, starts=starts, rows=self.rows[kept], weights=self.weights[kept])
+
+    def matrix(self) -> csr_array:
+        """(words, words) weights, over all parts of speech."""
+        size = (len(self.starts) - 1) // self.parts
+        return csr_array((self.weights, self.rows, self.starts), (size * self.parts, size))[ANY :: self.parts]
 
 
 def _lemma(key: str) -> tuple[str, int]:
@@ -55,20 +68,24 @@ def build(
     for a, b in held_out:
         barred[fold(a)].add(fold(b))
         barred[fold(b)].add(fold(a))
-    sizes, rows, dropped = np.zeros(len(keys) * parts + 1, np.int64), [], 0
+    sizes, links, dropped = np.zeros(len(keys) * parts + 1, np.int64), [], 0
     for row, (word, own) in names.items():
-        groups, avoid = defaultdict(set), set(barred.get(word, ()))
+        groups: dict[int, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+        avoid = set(barred.get(word, ()))
         for part, lemma, synonyms in lexicon.entries(word):
             if own and part not in {ANY, own}:
                 continue
-            known = [synonym for synonym in synonyms if (synonym, own) in row_of and synonym != word]
             avoid.update(barred.get(lemma, ()))
-            groups[ANY].update(known)
-            if parts > 1:
-                groups[part].update(known)
-        dropped += len(groups[ANY] & avoid)
+            for synonym, weight in synonyms.items():
+                if (synonym, own) in row_of and synonym != word:
+                    for group in {ANY, part if parts > 1 else ANY}:
+                        groups[group][synonym] += weight
+        dropped += len(groups[ANY].keys() & avoid)
         for part in sorted(groups):
-            kept = sorted(row_of[synonym, own] for synonym in groups[part] - avoid)
+            kept = sorted((row_of[name, own], weight) for name, weight in groups[part].items() if name not in avoid)
             sizes[row * parts + part + 1] = len(kept)
-            rows += kept
-    return Synonyms(np.cumsum(sizes), np.array(rows, np.int32), parts, dropped)
+            links += kept
+    rows, weights = np.array(links).reshape(-1, 2).T
+    return Synonyms(
+        np.cumsum(sizes), rows.astype(np.int32), weights if lexicon.weighted else np.sign(weights), parts, dropped
+    )

@@ -8,7 +8,7 @@ import tarfile
 import tempfile
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -20,7 +20,7 @@ from kaug.corpus.stopwords import STOP_WORDS
 from kaug.knowledge.lexicon import ADJECTIVE, ADVERB, NOUN, VERB, Entry, Lexicon
 
 _NAME = "wordnet-3.0-extract-1"  # the last number rises with any change to `_extract`
-_PARTS = {"n": NOUN, "v": VERB, "a": ADJECTIVE, "r": ADVERB}
+PARTS = {"n": NOUN, "v": VERB, "a": ADJECTIVE, "r": ADVERB}
 
 
 @contextmanager
@@ -53,7 +53,7 @@ def _extract() -> dict[str, Any]:
     with reader() as wordnet:
         index = wordnet._lemma_pos_offset_map  # gives every synset's members in a fifth of all_synsets()'s time
         extract = {}
-        for letter in _PARTS:
+        for letter in PARTS:
             senses = {lemma: parts[letter] for lemma, parts in index.items() if parts.get(letter) and "_" not in lemma}
             members = defaultdict(list)
             for lemma, synsets in senses.items():
@@ -71,30 +71,33 @@ def _extract() -> dict[str, Any]:
 
 
 @functools.cache
-def _cached_extract() -> Any:
+def cached(name: str, extract: Callable[[], dict[str, Any]]) -> Any:
     folder = folders.cache("lexicons")
     if folder is None:
-        return _extract()
-    path = folder / f"{_NAME}.json"
+        return extract()
+    path = folder / f"{name}.json"
     with suppress(OSError, orjson.JSONDecodeError):
         return orjson.loads(path.read_bytes())
-    extract = _extract()
+    found = extract()
     with suppress(OSError), files.writing(path) as file:
-        file.write(orjson.dumps(extract))
-    return extract
+        file.write(orjson.dumps(found))
+    return found
 
 
-def entries(word: str) -> Iterator[Entry]:
-    """The synonyms of each lemma that `word` can be a form of, as `wordnet.synsets(word)` finds them."""
+def lemmas(word: str) -> Iterator[tuple[str, str]]:
+    """The part of speech and spelling of each lemma that `word` can be a form of, as `wordnet.synsets` finds them."""
     if word in STOP_WORDS:
         return
-    for letter, table in _cached_extract().items():
+    for letter, table in cached(_NAME, _extract).items():
         stems = table["irregular"].get(word) or [
             word.removesuffix(ending) + base for ending, base in table["endings"] if word.endswith(ending)
         ]
-        for lemma in (word, *stems):
-            if lemma in table["synonyms"]:
-                yield _PARTS[letter], lemma, table["synonyms"][lemma].split()
+        yield from ((letter, lemma) for lemma in dict.fromkeys((word, *stems)) if lemma in table["synonyms"])
+
+
+def entries(word: str) -> Iterator[Entry]:
+    for letter, lemma in lemmas(word):
+        yield PARTS[letter], lemma, dict.fromkeys(cached(_NAME, _extract)[letter]["synonyms"][lemma].split(), 1.0)
 
 
 WORDNET = Lexicon(entries, True, _NAME)

@@ -19,6 +19,7 @@ from kaug.corpus.vocabulary import Vocabulary
 from kaug.errors import KaugError
 from kaug.knowledge import synonyms
 from kaug.knowledge.lexicon import Lexicon
+from kaug.knowledge.retrofitting import retrofit
 from kaug.model.contents import Contents
 from kaug.model.model import Model
 from kaug.progress import log
@@ -74,7 +75,7 @@ def _augmented(
     threads: int,
 ) -> Sampler:
     """The sampler with as many synonyms for each occurrence as make up the ratio asked for."""
-    aliases = alias_tables(known.rows, counts[known.rows].astype(np.float64), known.starts)
+    aliases = alias_tables(known.rows, known.weights * counts[known.rows] ** settings.synonym_power, known.starts)
     sampler = sampler._replace(synonyms=aliases, synonym_starts=known.starts, parts=known.parts, synonym_rate=1.0)
     natural, added = _trial(sampler, stream, settings, threads)
     if not added:
@@ -149,7 +150,8 @@ def fit(
     if knowledge.lexicon:
         known = synonyms.build(keys, knowledge.lexicon, knowledge.held_out, corpus.summary["tags"] > 0, items.kinds)
         summary["lexicon"] = {"words": known.words, "held_out": known.held_out}
-        sampler = _augmented(sampler, known, counts, stream, settings, threads)
+        if settings.synonym_ratio:
+            sampler = _augmented(sampler, known.attracting(), counts, stream, settings, threads)
         log.info("Synonyms: {words:,} words have some; {held_out:,} links are held out.".format(**summary["lexicon"]))
 
     job = Job(settings, stream, sampler, counts)
@@ -188,5 +190,7 @@ def fit(
     inputs, outputs = state.release()
     if not math.isfinite(np.einsum("ij,ij->", inputs, inputs)):  # the very last steps have no loss to show it
         raise DivergenceError.at(settings, settings.epochs - 1, math.inf)
+    if settings.retrofit:
+        retrofit(inputs, known.matrix(), settings.retrofit)
     pairs = arguments.count(stream.texts(), items.kinds).view if Kind.RELATION in items.kinds else None
     return Contents(keys, inputs, counts, items.kinds, outputs.view, {"summary": summary}, pairs)

@@ -1,10 +1,11 @@
 """The settings that decide what model comes out, and the presets."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from kaug.errors import KaugError, suggestion
+from kaug.knowledge.relations import parse
 
 PRESETS: dict[str, dict[str, Any]] = {
     "knowledge-paper": {
@@ -54,7 +55,15 @@ class Settings(BaseModel):
     schedule: Literal["linear", "constant"] = "linear"
     noise_power: float = Field(0.75, ge=-1, le=2)
     synonym_ratio: float = Field(0.0, ge=0, lt=1)
+    synonym_power: float = Field(1.0, ge=-1, le=2)
+    relations: Annotated[dict[str, float], BeforeValidator(parse)] = {}
+    retrofit: float = Field(0.0, ge=0, le=100)
     seed: int = Field(1, ge=0)
+
+    @property
+    def knows(self) -> bool:
+        """Whether a lexicon is needed."""
+        return bool(self.synonym_ratio or self.retrofit)
 
     def rate(self, done: float) -> float:
         """The learning rate once this share of the run is done."""
@@ -74,5 +83,8 @@ def resolve(preset: str | None, options: dict[str, Any]) -> Settings:
     try:
         return Settings.model_validate({"lr": _RATES.get(str(values.get("objective")), _RATES["skipgram"])} | values)
     except ValidationError as error:
-        faults = (f"{str(e['loc'][0]).replace('_', '-')} is {e['input']!r}: {e['msg'].lower()}" for e in error.errors())
+        faults = (
+            f"{str(e['loc'][0]).replace('_', '-')} is {e['input']!r}: {e['msg'].lower().removeprefix('value error, ')}"
+            for e in error.errors()
+        )
         raise KaugError(f"The setting {'; '.join(faults)}.") from error

@@ -17,6 +17,7 @@ from kaug.distribute.places import On, Place
 from kaug.errors import KaugError
 from kaug.evaluation import pairs
 from kaug.knowledge import lexicon as lexicons
+from kaug.knowledge import relations
 from kaug.knowledge.wordnet import WORDNET
 from kaug.model.model import Model, load
 from kaug.model.store import MODEL
@@ -39,10 +40,14 @@ def _knowledge(
     """Read before any work starts. Also gives what stands for it in the stage's key."""
     held_out = sorted({pair for name in hold_out for pair in pairs.read_words(name)})
     source = WORDNET if lexicon == "wordnet" else lexicons.read(lexicon)
+    if settings.relations and source is WORDNET:
+        source = relations.lexicon(settings.relations)
+    elif settings.relations:
+        log.info("The relations are WordNet's. Of %s, every link counts alike.", lexicon)
     vectors = start and [storage.digest(start.index_to_key), storage.checksum(start.vectors)]
-    if settings.synonym_ratio:
+    if settings.knows:
         return Knowledge(source, held_out, start), [source.checksum, held_out, vectors]
-    if source is not WORDNET:
+    if lexicon != "wordnet":
         log.warning("The lexicon is not used, since --synonym-ratio is 0.")
     return Knowledge(start=start), [vectors]
 
