@@ -1,0 +1,78 @@
+"""The geometry stage: pairs are drawn on Dask bags, and measured in a model."""
+
+import csv
+import io
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from kaug import files, tables
+from kaug.corpus import contexts
+from kaug.corpus.store import Corpus
+from kaug.distribute import local
+from kaug.distribute.cores import cores
+from kaug.evaluation import geometry
+from kaug.evaluation.geometry import Pairs
+from kaug.knowledge import lexicon as lexicons
+from kaug.knowledge.wordnet import WORDNET
+from kaug.model.model import Model, load
+from kaug.progress import log
+
+_MOST_SHARDS = 16  # spread evenly over a larger corpus
+
+
+@dataclass(frozen=True)
+class Geometry:
+    model: Model
+    pairs: dict[str, Pairs]  # synonym, contextual and random
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return {name: geometry.describe(geometry.distances(self.model, some)) for name, some in self.pairs.items()}
+
+    def write_pairs(self, path: files.PathLike) -> None:
+        table = csv.writer(text := io.StringIO(), delimiter="," if files.suffixes(path)[0] == ".csv" else "\t", lineterminator="\n")
+        table.writerow(["set", "word1", "word2", "distance"])
+        for name, some in self.pairs.items():
+            for pair, distance in zip(some.tolist(), geometry.distances(self.model, some), strict=True):
+                table.writerow([name, *(tables.as_text(self.model.index_to_key[row]) for row in pair), f"{distance:.6f}"])
+        with files.writing(path) as file:
+            file.write(text.getvalue().encode())
+
+
+def contextual_pairs(corpus: Corpus, find: Callable[[str], int | None], window: int, workers: int) -> Pairs:
+    """Those whose words `find` has rows for."""
+    sizes = np.array(corpus.shard_words)
+    shards = np.unique(np.linspace(0, len(sizes) - 1, _MOST_SHARDS).round().astype(int))
+    draws = np.ceil(geometry.DRAWS * sizes[shards] / max(1, sizes[shards].sum())).astype(int)
+    with local.threads(workers) as pool:
+        tasks = [(corpus.path, shard, window, size) for shard, size in zip(shards.tolist(), draws.tolist(), strict=True)]
+        ids, places = np.unique(np.concatenate(pool.each(contexts.sample, tasks)), return_inverse=True)
+    rows = np.array([-1 if (row := find(key)) is None else row for key in corpus.spell(ids)], int)
+    return geometry.distinct(rows[places])
+
+
+def measure(
+    model: Model | files.PathLike,
+    corpus: Corpus | files.PathLike | None = None,
+    lexicon: files.PathLike = "wordnet",
+    workers: int | None = None,
+) -> Geometry:
+    """Contextual pairs come from a prepared `corpus`, or else from the sample that kaug's own models keep."""
+    source, workers = WORDNET if lexicon == "wordnet" else lexicons.read(lexicon), cores(workers)
+    model, contextual = model if isinstance(model, Model) else load(model), None
+    if corpus is not None:
+        window = model.meta.get("settings", {}).get("window", 5)
+        contextual = contextual_pairs(corpus if isinstance(corpus, Corpus) else Corpus(corpus), model.find, window, workers)
+    with local.threads(workers) as pool:
+        calls = partial(geometry.synonym_pairs, model, source), partial(geometry.random_pairs, model)
+        linked, random = pool.each(operator.call, [(call,) for call in calls])
+    found = {"synonym": linked, "contextual": model.contexts if corpus is None else contextual, "random": random}
+    for name, remedy in (("synonym", "--lexicon FILE"), ("contextual", "--corpus CORPUS")):
+        if found[name] is None or not len(found[name]):
+            log.warning("There are no %s pairs for this model. Pass %s.", name, remedy)
+    return Geometry(model, {name: some for name, some in found.items() if some is not None and len(some)})
