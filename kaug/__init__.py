@@ -11,8 +11,11 @@ if TYPE_CHECKING:
     from kaug.errors import KaugError
     from kaug.evaluation.suite import evaluate
     from kaug.model.model import Model, load
+    from kaug.study.demo import demo_data
+    from kaug.study.running import run
     from kaug.workflow.classifier import WMDClassifier
     from kaug.workflow.classify import classify
+    from kaug.workflow.geometry import geometry
     from kaug.workflow.prepare import prepare
     from kaug.workflow.status import status
     from kaug.workflow.train import train
@@ -24,9 +27,12 @@ __all__ = [
     "Model",
     "WMDClassifier",
     "classify",
+    "demo_data",
     "evaluate",
+    "geometry",
     "load",
     "prepare",
+    "run",
     "status",
     "train",
 ]
@@ -40,6 +46,9 @@ _HOMES = {
     "evaluate": "evaluation.suite",
     "load": "model.model",
     "prepare": "workflow.prepare",
+    "demo_data": "study.demo",
+    "geometry": "workflow.geometry",
+    "run": "study.running",
     "status": "workflow.status",
     "train": "workflow.train",
 }

@@ -11,6 +11,10 @@ class DamagedStoreError(KaugError):
     """A store with a missing, cut or altered file."""
 
 
+class BusyError(KaugError):
+    """An output that another process is making."""
+
+
 class ClusterError(KaugError):
     """Workers that can't be had or kept. The input is not at fault, so finished work stays."""
 

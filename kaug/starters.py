@@ -10,7 +10,7 @@ _ALIASES = {"gridengine": "sge", "grid-engine": "sge"}
 
 def available() -> dict[str, Path]:
     home = folders.BUNDLE if (folders.BUNDLE / "cluster").is_dir() else folders.BUNDLE.parents[1]
-    return {path.stem: path for path in sorted(home.glob("cluster/*.toml"))}
+    return {path.stem: path for path in [*sorted(home.glob("cluster/*.toml")), *sorted(home.glob("workflows/*.toml"))]}
 
 
 def copy(name: str, folder: Path) -> Path:

@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 import pty
@@ -87,5 +88,7 @@ def test_the_demo_shows_that_synonyms_help(command, tmp_path):
     assert augmented["spearman"] > plain["spearman"] + 0.05
     page = (tmp_path / "out/report.html").read_text()
     assert f"{plain['spearman']:.3f}" in page
-    assert f"{augmented['spearman'] - plain['spearman']:+.3f}" in page
+    rows = list(csv.DictReader((tmp_path / "out/results.csv").read_text().splitlines()))
+    assert all(float(row["score"]) > 0.5 for row in rows if row["test"] == "authors")
+    assert {row["test"] for row in rows} == {"simlex999", "wordsim353", "geometry", "authors"}
     assert "http" not in page

@@ -194,7 +194,11 @@ def test_pooled_bounds_are_below_the_distances(shape, monkeypatch):
     model, documents = random_model(200, 3, shape=SHAPES[shape]), zipf_documents(150, 200, 100)
     pooled, found, query = neighbours.Index._pooled, [], max(documents[:10], key=len)
     monkeypatch.setattr(neighbours, "_MANY", -1)
-    monkeypatch.setattr(neighbours.Index, "_pooled", lambda index, query, _, *rest: found.append(pooled(index, query, np.arange(140), *rest)) or found[-1])
+    monkeypatch.setattr(
+        neighbours.Index,
+        "_pooled",
+        lambda index, query, _, *rest: found.append(pooled(index, query, np.arange(140), *rest)) or found[-1],
+    )
     check_search(model, documents[10:], [query], 3, False)
     exact = [brute(model, query, document, False) for document in documents[10:]]
     assert (found[0] <= np.add(exact, 1e-6 * model.norms.max())).all()

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from kaug import __version__, journal
-from kaug.cli import classifying, clusters, evaluating, exploring, fetching, making, preparing, using
+from kaug.cli import classifying, clusters, evaluating, exploring, fetching, preparing, studying, training, using
 from kaug.errors import KaugError
 
 app = typer.Typer(
@@ -21,14 +21,15 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for _command in (
-    making.demo,
+    studying.demo,
     preparing.prepare,
-    making.train,
+    training.train,
     evaluating.evaluate,
     classifying.classify,
     using.query,
     exploring.explore,
     using.export,
+    studying.run,
     clusters.status,
     clusters.init,
     fetching.fetch,

@@ -70,8 +70,12 @@ def status(
             print(f"  {line}")
 
 
-def init(name: Annotated[str, Argument(metavar="NAME", help="slurm, sge, pbs or lsf.")]) -> None:
-    """Copy a starter cluster profile into this folder."""
+def init(
+    name: Annotated[
+        str, Argument(metavar="NAME", help="slurm, sge, pbs or lsf; knowledge-paper, wikipedia or 20newsgroups.")
+    ],
+) -> None:
+    """Copy a starter cluster profile or study into this folder."""
     from kaug import starters
 
     print(starters.copy(name, Path()))

@@ -1,6 +1,7 @@
 """The evaluate command."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -23,13 +24,34 @@ def evaluate(
     relation: Annotated[
         str | None, Option(metavar="NAME", help="Of --fit.  [default: nsubj if the file's name has subj, else dobj]")
     ] = None,
+    geometry: Annotated[bool, Option("--geometry", help="Distances of synonym, contextual and random pairs.")] = False,
+    corpus: Annotated[Path | None, Option(help="A prepared corpus to draw contextual pairs from.")] = None,
+    lexicon: Annotated[str, Option(metavar="wordnet|FILE", help="Where synonym pairs come from.")] = "wordnet",
+    export_pairs: Annotated[Path | None, Option(metavar="FILE.tsv", help="Write the pairs of --geometry.")] = None,
     json: Json = False,
 ) -> None:
     """Score a model on word pairs, analogies and verb-argument fit; by default on the two bundled sets of pairs."""
-    results = kaug.evaluate(model, pairs or (), analogies or (), fit or (), relation)
+    vectors, geometry = kaug.load(model), geometry or export_pairs is not None
+    results = {}
+    if pairs or analogies or fit or not geometry:
+        results = kaug.evaluate(vectors, pairs or (), analogies or (), fit or (), relation)
+    measured = kaug.geometry(vectors, corpus, lexicon) if geometry else None
+    if measured and export_pairs:
+        measured.write_pairs(export_pairs)
     if json:
-        printing.as_json(results)
+        printing.as_json(results | ({"geometry": measured.summary} if measured else {}))
         return
+    if results:
+        _show(results)
+    if measured:
+        rows = [
+            [name, f"{each['pairs']:,}", *map(figure, (each["mean"], each["std"], *each["quartiles"]))]
+            for name, each in measured.summary.items()
+        ]
+        printing.table(["cosine distance", "pairs", "mean", "deviation", "25%", "50%", "75%"], rows)
+
+
+def _show(results: dict[str, Any]) -> None:
     rows = []
     for name, result in results.items():
         parts = result.get("sections") or {

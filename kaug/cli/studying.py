@@ -14,11 +14,16 @@ from kaug.cli.printing import Json
 def _show(results: Any, as_json: bool) -> None:
     if as_json:
         models = {name: str(path) for name, path in results.models.items()}
-        printing.as_json({"rows": results.rows, "models": models, "failures": results.failures, "report": str(results.report)})
+        printing.as_json(
+            {"rows": results.rows, "models": models, "failures": results.failures, "report": str(results.report)}
+        )
     else:
         measures = list(dict.fromkeys(row["measure"] for row in results.rows))
         scores = {(row["model"], row["measure"]): printing.figure(row["score"]) for row in results.rows}
-        printing.table(["model", *measures], [[name, *(scores.get((name, each), "") for each in measures)] for name in results.models])
+        printing.table(
+            ["model", *measures],
+            [[name, *(scores.get((name, each), "") for each in measures)] for name in results.models],
+        )
         print(f"Report: {results.report}")
     if results.failures:
         name, error = next(iter(results.failures.items()))

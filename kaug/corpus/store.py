@@ -72,6 +72,9 @@ class Corpus:
         """Of all items, rare ones too, without the memory that their spellings would take."""
         return self._part("vocabulary").read("kinds")
 
+    def spell(self, ids: NDArray[np.integer]) -> list[str]:
+        return list(self._part("vocabulary").read("keys", rows=ids).tolist())
+
     def shard(self, index: int) -> tuple[NDArray[np.uint32], NDArray[np.int32]]:
         """A shard's tokens as local ids, with 0 after each sentence, and each local id's id in the vocabulary."""
         tokens = self._part(shard_path(self.path, index).name).read("tokens")

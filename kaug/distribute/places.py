@@ -1,8 +1,10 @@
 """What `--on` names: a profile, or a Dask cluster that is running already."""
 
+import functools
 import json
+import math
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -39,9 +41,13 @@ class Place:
         """For each training node, unless the node is to decide."""
         return None
 
+    def nodes(self, models: int) -> int | None:
+        """How many nodes to spread separate models over, unless that is as many as there are."""
+        return None
+
     def lifetime(self) -> float:
         """Of a training node, in seconds."""
-        return float("inf")
+        return math.inf
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,10 @@ class _Queued(Place):
         return self.profile.train.cores
 
     def lifetime(self) -> float:
-        return self.profile.train.walltime
+        return min(self.profile.train.walltime, self.profile.driver.walltime if journal.submitted() else math.inf)
+
+    def nodes(self, models: int) -> int:
+        return min(models, self.profile.train.jobs)
 
 
 @dataclass(frozen=True)
@@ -96,6 +105,21 @@ class _Running(Place):
             yield Workers.of(client, jobs if phase == "train" and jobs else max(count, 1))
 
 
+class _Held(Place):
+    def __init__(self, place: Place, stack: ExitStack) -> None:
+        self._start = functools.cache(lambda phase: stack.enter_context(place.start(phase)))
+
+    def start(self, phase: "Phase", jobs: int | None = None) -> AbstractContextManager[Workers]:
+        return nullcontext(self._start(phase))
+
+
+@contextmanager
+def holding(place: Place | None) -> Iterator[Place | None]:
+    """The place, with workers that stay from one stage to the next, so that they queue only once."""
+    with ExitStack() as stack:
+        yield place and _Held(place, stack)
+
+
 def is_profile(on: On) -> bool:
     return isinstance(on, str | Path) and str(on).lower().endswith(".toml")
 
@@ -103,8 +127,8 @@ def is_profile(on: On) -> bool:
 def find(on: On, name: files.PathLike) -> Place | None:
     """None stands for this machine. Job scripts and logs go to a folder beside `name`."""
     run = journal.submitted() or Path(f"{Path(name).expanduser().resolve()}.run")
-    if on is None:
-        return None
+    if on is None or isinstance(on, Place):
+        return on
     if on is REHEARSAL:
         return _Rehearsal(run)
     if is_profile(on):

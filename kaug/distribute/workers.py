@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from typing import Any
@@ -49,6 +49,20 @@ class Workers:
         """One task for each tuple of arguments. They are bound beforehand, or Dask would search them for tasks."""
         calls = [functools.partial(function, *values) for values in arguments]
         return list(self.compute(dask.bag.from_sequence(calls, partition_size=1).map(operator.call))) if calls else []
+
+    def separately(self, calls: Sequence[Callable[[], None]]) -> Iterator[tuple[int, BaseException]]:
+        """Run calls on the client so that none takes another down, and give the place and fault of those that fail."""
+        waiting = {at: self.client.submit(operator.call, call, pure=False) for at, call in enumerate(calls)}
+        try:
+            while waiting:
+                if not finishes(next(iter(waiting.values()))):
+                    self.tend()
+                for at in [at for at, future in waiting.items() if future.done()]:
+                    if fault := waiting.pop(at).exception():
+                        yield at, fault
+        finally:
+            for future in waiting.values():
+                future.release()
 
 
 def finishes(future: Any, seconds: float = 0.5) -> bool:

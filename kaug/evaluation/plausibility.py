@@ -1,6 +1,7 @@
 """Verb-argument fit: do people find those nouns plausible for a verb that the model does?"""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,11 @@ from kaug.model.search import unit
 
 RELATIONS = {"obj": "dobj", "object": "dobj", "subj": "nsubj", "subject": "nsubj"}  # other names for the usual two
 _SHARPNESS = 10.0  # an argument at a cosine of 0.9 from the noun counts 1/e as much as the noun itself
+
+
+def relation_of(name: str) -> str:
+    """What a file of ratings is taken to be about."""
+    return "nsubj" if "subj" in Path(name).name.lower() else "dobj"
 
 
 def _from_arguments(model: Model, items: Sequence[Pair], known: Any) -> dict[str, Values]:

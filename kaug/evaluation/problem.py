@@ -22,10 +22,14 @@ class Problem:
     queries: csr_array  # over all of them
 
 
-def weigh(documents: csr_array, queries: csr_array, weights: str) -> tuple[csr_array, csr_array]:
-    """Rows that add up to one. The IDF is scikit-learn's, and is learned from `documents` alone."""
+def check(weights: str) -> None:
     if weights not in WEIGHTS:
         raise KaugError(f"The setting weights is {weights!r}. Choose from: {', '.join(WEIGHTS)}.")
+
+
+def weigh(documents: csr_array, queries: csr_array, weights: str) -> tuple[csr_array, csr_array]:
+    """Rows that add up to one. The IDF is scikit-learn's, and is learned from `documents` alone."""
+    check(weights)
     having = np.bincount(documents.indices, minlength=documents.shape[1])
     factors = 1 + np.log((1 + documents.shape[0]) / (1 + having)) * (weights != "count")
 

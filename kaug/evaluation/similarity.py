@@ -32,14 +32,11 @@ def _spearman(a: Values, b: Values) -> Values:
         return np.asarray((x * y).sum(-1) / np.sqrt((x * x).sum(-1) * (y * y).sum(-1)))
 
 
-def _estimate(
-    ratings: Values, found: Values, baseline: Values | None = None
-) -> tuple[float | None, list[float] | None]:
-    """The correlation, less the baseline's if there is one, and its 95% percentile bootstrap interval over pairs."""
+def _estimate(ratings: Values, found: Values) -> tuple[float | None, list[float] | None]:
+    """The correlation, and its 95% percentile bootstrap interval over pairs."""
 
     def statistic(picks: Any) -> Values:
-        value = _spearman(ratings[picks], found[picks])
-        return value if baseline is None else value - _spearman(ratings[picks], baseline[picks])
+        return _spearman(ratings[picks], found[picks])
 
     size, random = len(ratings), np.random.default_rng(0)
     if size < 2 or np.isnan(point := float(statistic(slice(None)))):
@@ -64,11 +61,3 @@ def correlation(found: Values, pairs: Sequence[Pair]) -> dict[str, Any]:
         "total": len(pairs),
         "coverage": used / len(pairs),
     }
-
-
-def gain(baseline: Model, model: Model, pairs: Sequence[Pair]) -> dict[str, Any]:
-    """How much better `model` does on the pairs that both know, with a paired interval."""
-    before, after, ratings = cosines(baseline, pairs), cosines(model, pairs), np.array([pair.score for pair in pairs])
-    known = ~np.isnan(before + after)
-    difference, interval = _estimate(ratings[known], after[known], before[known])
-    return {"gain": difference, "interval": interval, "used": int(known.sum()), "total": len(pairs)}

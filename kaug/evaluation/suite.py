@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 from kaug import files
@@ -33,7 +32,5 @@ def evaluate(
     model = model if isinstance(model, Model) else load(model)
     results = {name: similarity.score(model, some) for name, some in rated.items()}
     for name, some in arguments.items():
-        results[name] = plausibility.score(
-            model, some, relation or ("nsubj" if "subj" in Path(name).name.lower() else "dobj")
-        )
+        results[name] = plausibility.score(model, some, relation or plausibility.relation_of(name))
     return results | {name: analogy_sets.score(model, some) for name, some in questions.items()}

@@ -44,6 +44,7 @@ class Contents:
     context: Callable[[], Vectors] | None = None  # the output matrix, which queries never need
     meta: dict[str, Any] = field(default_factory=dict)  # settings, summary and provenance
     arguments: Callable[[], Arguments] | None = None
+    contexts: Callable[[], NDArray[np.int32]] | None = None  # a sample of the pairs of rows that training met
 
     def whole_vectors(self) -> Vectors:
         return self.vectors.read() if isinstance(self.vectors, StoredVectors) else self.vectors

@@ -99,6 +99,11 @@ class Keyed:
         """Rows of a relation's index, a lemma's index and their joint count. Only a CBOW-tag model has them."""
         return self._read("arguments")
 
+    @cached_property
+    def contexts(self) -> NDArray[np.int32] | None:
+        """A sample of the pairs of indices whose words stood near each other in the corpus."""
+        return self._read("contexts")
+
     def _read(self, name: str) -> NDArray[Any] | None:
         if (read := getattr(self._contents, name)) is None:
             return None
@@ -108,7 +113,7 @@ class Keyed:
 
     def save(self, path: files.PathLike) -> None:
         """Write a store, atomically. It replaces an earlier kaug model there, and nothing else."""
-        _ = self.context_vectors, self.arguments  # `path` may be where they would be read from
+        _ = self.context_vectors, self.arguments, self.contexts  # `path` may be where they would be read from
         store.write(replace(self._contents, vectors=self.vectors), path)
 
     def export(self, path: files.PathLike, *, header: bool = True) -> None:

@@ -22,6 +22,7 @@ def read(path: files.PathLike, lazy: bool = False) -> Contents:
         context=partial(store.read, "context") if "context" in store else None,
         meta=store.meta,
         arguments=partial(store.read, "arguments") if "arguments" in store else None,
+        contexts=partial(store.read, "contexts") if "contexts" in store else None,
     )
 
 
@@ -33,6 +34,7 @@ def write(contents: Contents, path: files.PathLike) -> None:
         "kinds": contents.kinds,
         "context": contents.context() if contents.context else None,
         "arguments": contents.arguments() if contents.arguments else None,
+        "contexts": contents.contexts() if contents.contexts else None,
     }
     known = {name: values for name, values in arrays.items() if values is not None}
     storage.save(Path(path).expanduser(), MODEL, contents.meta, known)

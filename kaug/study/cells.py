@@ -52,7 +52,9 @@ def _given(task: Task) -> Model:
     model = load(task.inputs["vectors"])
     if task.corpus and "min_count" in task.cell.values:
         items = Corpus(task.corpus).vocabulary(task.cell.values["min_count"])
-        rows = {key: row for key in compress(items.keys, items.kinds == Kind.WORD) if (row := model.find(key)) is not None}
+        rows = {
+            key: row for key in compress(items.keys, items.kinds == Kind.WORD) if (row := model.find(key)) is not None
+        }
         model = Model.from_vectors(rows, model.vectors[list(rows.values())])
     model.save(task.model)
     return model
@@ -95,18 +97,25 @@ def _answers(model: Model, question: str | None, word: str) -> list[Any]:
 
 def _score(task: Task, model: Model, test: Test) -> dict[str, Any]:
     if test.kind == "geometry":
-        return geometry.measure(model, task.corpus, task.inputs.get("lexicon", "wordnet"), workers=1).summary
+        return geometry.geometry(model, task.corpus, test.options["lexicon"], workers=1).summary
     if test.kind == "neighbours":
         asked = [(None, item) for item in test.options["items"]]
         asked += [(question, word) for question, words in test.options["ask"].items() for word in words]
-        return {"lists": {f"{word}: {question}" if question else word: _answers(model, question, word) for question, word in asked}}
+        return {
+            "lists": {
+                f"{word}: {question}" if question else word: _answers(model, question, word) for question, word in asked
+            }
+        }
     if test.kind == "analogies":
         return analogies.score(model, analogies.read(test.options["file"]))
     rated = pairs.read(test.options["file"])
     if test.kind == "fit":
         return plausibility.score(model, rated, plausibility.relation_of(test.options["file"]))
     found = similarity.cosines(model, rated)
-    values = {"cosines": np.where(np.isnan(found), None, found.round(6)).tolist(), "ratings": [pair.score for pair in rated]}  # type: ignore[call-overload]
+    values = {
+        "cosines": [None if np.isnan(value) else value for value in found.tolist()],
+        "ratings": [pair.score for pair in rated],
+    }
     return similarity.correlation(found, rated) | values | {"overlap": _overlap(task, model, rated)}
 
 

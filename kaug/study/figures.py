@@ -6,10 +6,11 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from kaug.study.views import Panel, Point
 
-_STYLE = {
+_STYLE: Any = {
     "svg.hashsalt": "kaug",  # the same results give the same bytes
     "svg.fonttype": "none",
     "text.parse_math": False,
@@ -64,7 +65,9 @@ def scores(points: dict[str, dict[str, Point]]) -> bytes:
     """A panel for each measure, with a line for each model."""
     groups = list(dict.fromkeys(group for some in points.values() for group in some))
     figure = Figure((9, 1 + 0.25 * len(groups)), layout="constrained")
-    for axes, (measure, some) in zip(figure.subplots(1, len(points), sharey=True, squeeze=False)[0], points.items(), strict=True):
+    for axes, (measure, some) in zip(
+        figure.subplots(1, len(points), sharey=True, squeeze=False)[0], points.items(), strict=True
+    ):
         found = list(some.values())
         axes.errorbar([each.score for each in found], list(map(groups.index, some)), xerr=_reaches(found), fmt="o")
         axes.set_yticks(range(len(groups)), groups)
@@ -81,7 +84,7 @@ def losses(curves: dict[str, list[float | None]]) -> bytes:
         for number, curve in enumerate(curves.values())
     ]
     axes.set(xlabel="epoch", ylabel="mean loss of a prediction")
-    axes.xaxis.get_major_locator().set_params(integer=True)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     if len(curves) <= _MOST_NAMED:
         figure.legend(lines, curves, loc="outside lower center", ncols=2, frameon=False, fontsize=8)
     return _svg(figure)

@@ -10,7 +10,7 @@ from typing import Any
 from kaug import files, journal, storage
 from kaug.corpus import pipelines, sources, tagging
 from kaug.corpus.store import CORPUS
-from kaug.errors import KaugError, suggestion
+from kaug.errors import KaugError
 from kaug.evaluation import pairs
 from kaug.model.store import MODEL
 from kaug.study.spec import RANDOM, Cell, ClassifyTable, Spec
@@ -117,7 +117,11 @@ def _corpus(spec: Spec, inputs: Inputs, folder: Path) -> tuple[Path | None, str,
     path = folder / f"corpus-{parsed}-{table.tags}{tagging.VERSION}.zarr"
     if annotate and (others := sorted(set(folder.glob(f"corpus-{parsed}-*.zarr")) - {path})):
         return path, path.name, {"source": others[0], "tags": table.tags}  # other rules never parse again
-    return path, path.name, options | {"source": list(map(inputs.path, table.source)), "annotate": annotate, "tags": table.tags}
+    return (
+        path,
+        path.name,
+        options | {"source": list(map(inputs.path, table.source)), "annotate": annotate, "tags": table.tags},
+    )
 
 
 def _titled(name: str) -> str:
@@ -131,11 +135,24 @@ def _tests(spec: Spec, inputs: Inputs, corpus: str) -> list[Test]:
     table = spec.evaluate
     tests = [test("pairs", _titled(name), {"file": inputs.either(name)}, inputs.rated(name)) for name in table.pairs]
     for kind, names in (("analogies", table.analogies), ("fit", table.fit)):
-        tests += [test(kind, _titled(name), {"file": inputs.path(name)}, inputs.checksum(name), "subj" in name) for name in names]
+        tests += [
+            test(
+                kind,
+                _titled(name),
+                {"file": inputs.path(name)},
+                inputs.checksum(name),
+                "subj" in Path(name).name.lower(),
+            )
+            for name in names
+        ]
     if table.geometry:
-        tests.append(test("geometry", "geometry", {}, corpus))
+        own = spec.train.get("lexicon", "wordnet") != "wordnet" and spec.train["lexicon"]  # the same for all models
+        lexicon = {"lexicon": inputs.path(own) if own else "wordnet"}
+        tests.append(test("geometry", "geometry", lexicon, corpus, own and inputs.checksum(own)))
     if table.neighbours or table.ask:
-        tests.append(test("neighbours", "neighbours", {"items": table.neighbours, "ask": table.ask}, table.neighbours, table.ask))
+        tests.append(
+            test("neighbours", "neighbours", {"items": table.neighbours, "ask": table.ask}, table.neighbours, table.ask)
+        )
     for task in spec.classify:
         options, contents = _classifying(task, inputs)
         tests.append(test("classify", task.name, options, contents))
@@ -144,13 +161,15 @@ def _tests(spec: Spec, inputs: Inputs, corpus: str) -> list[Test]:
         raise KaugError(f"Two tests are called {again!r}. Rename a file, or give each [[classify]] a name.")
     for view in (*spec.figure, *spec.table):
         for name in set(view.measures) - set(names):
-            raise KaugError(f"{view.title!r} shows {name!r}, which is no test.{suggestion(name, names)} There are: {', '.join(names)}.")
+            raise KaugError(f"{view.title!r} shows {name!r}, which is no test. Choose from: {', '.join(names)}.")
     return tests
 
 
 def _classifying(task: ClassifyTable, inputs: Inputs) -> tuple[dict[str, Any], dict[str, Any]]:
     options = task.model_dump(exclude={"name", "where"})
-    named = {key: options[key] for key in ("train", "test", "stop_words") if options[key] not in {None, "english", "none"}}
+    named = {
+        key: options[key] for key in ("train", "test", "stop_words") if options[key] not in {None, "english", "none"}
+    }
     paths = {key: inputs.path(name) for key, name in named.items()}
     return options | paths, options | {key: inputs.checksum(name, True) for key, name in named.items()}
 
@@ -176,7 +195,13 @@ def make(spec: Spec, cells: list[Cell], inputs: Inputs, output: Path) -> Plan:
     corpus, key, preparing = _corpus(spec, inputs, output / STAGES)
     tests, where = _tests(spec, inputs, key), {task.name: task.where for task in spec.classify}
     tasks = [
-        _task(cell, inputs, (corpus, key), output / STAGES, [test for test in tests if cell.matches(where.get(test.name, {}))])
+        _task(
+            cell,
+            inputs,
+            (corpus, key),
+            output / STAGES,
+            [test for test in tests if cell.matches(where.get(test.name, {}))],
+        )
         for cell in cells
     ]
     return Plan(spec, tasks, corpus, preparing, inputs.named)

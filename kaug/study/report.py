@@ -24,7 +24,13 @@ _MOST_PANELS = 4
 
 def _table(rows: list[dict[str, Any]], path: Path) -> None:
     def cell(value: Any) -> Any:
-        return tables.as_text(value) if isinstance(value, str) else spell(value) if isinstance(value, list | dict) else value
+        return (
+            tables.as_text(value)
+            if isinstance(value, str)
+            else spell(value)
+            if isinstance(value, list | dict)
+            else value
+        )
 
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
     writer.writerows([*(list(row) for row in rows[:1]), *(map(cell, row.values()) for row in rows)])
@@ -34,7 +40,11 @@ def _table(rows: list[dict[str, Any]], path: Path) -> None:
 
 def _figures(plan: Plan, outcome: Outcome, kinds: dict[str, str], metas: dict[str, Any]) -> dict[str, bytes]:
     units = {name: _UNITS.get(kind, "accuracy") for name, kind in kinds.items()}
-    drawn = {view.title: figures.against(some, view.by, units) for view in plan.spec.figure if (some := views.panels(view, outcome))}
+    drawn = {
+        view.title: figures.against(some, view.by, units)
+        for view in plan.spec.figure
+        if (some := views.panels(view, outcome))
+    }
     scored = [row for row in outcome.rows if kinds[row["test"]] != "geometry"]
     points = {
         measure: {group: at for group, some in views.grouped(rows, "group").items() if (at := views.point(some))}
@@ -42,7 +52,11 @@ def _figures(plan: Plan, outcome: Outcome, kinds: dict[str, str], metas: dict[st
     }
     if not drawn and any(points.values()) and len(views.grouped(scored, "group")) > 1:
         drawn["Scores"] = figures.scores(points)
-    curves = {outcome.tasks[name].cell.group: meta["summary"]["loss"] for name, meta in reversed(metas.items()) if outcome.tasks[name].cell.trained}
+    curves = {
+        outcome.tasks[name].cell.group: meta["summary"]["loss"]
+        for name, meta in reversed(metas.items())
+        if outcome.tasks[name].cell.trained
+    }
     return drawn | ({"Loss": figures.losses(dict(reversed(curves.items())))} if curves else {})
 
 
@@ -59,7 +73,9 @@ def write(plan: Plan, outcome: Outcome, text: str, output: Path) -> None:
     _table(outcome.rows, output / "results.csv")
 
     prepared = plan.corpus if plan.corpus and storage.holds(plan.corpus, CORPUS) else None
-    pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined)
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, undefined=jinja2.StrictUndefined
+    )
     page = pages.get_template("report.html.jinja").render(
         spec=plan.spec,
         outcome=outcome,

@@ -32,7 +32,13 @@ def slug(name: str) -> str:
 def _measures(test: Test, stored: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
     def row(part: dict[str, Any], score: str, **more: Any) -> dict[str, Any]:
         low, high = part.get("interval") or (None, None)
-        return {"score": part[score], "low": low, "high": high, "used": part.get("used"), "total": part.get("total")} | more
+        return {
+            "score": part[score],
+            "low": low,
+            "high": high,
+            "used": part.get("used"),
+            "total": part.get("total"),
+        } | more
 
     if test.kind == "pairs":
         yield test.name, row(stored, "spearman", lexicon_overlap=stored["overlap"])
@@ -82,6 +88,8 @@ def collect(plan: Plan, failures: dict[str, str]) -> Outcome:
         for test in (test for test in task.tests if test.name in outcome.stored[name]):
             for measure, values in _measures(test, outcome.stored[name][test.name]):
                 outcome.rows.append(about | {"test": test.name, "measure": measure} | dict.fromkeys(COLUMNS) | values)
-    for name in {test.name for task in plan.tasks for test in task.tests if test.kind == "pairs"} & {row["test"] for row in outcome.rows}:
+    for name in {test.name for task in plan.tasks for test in task.tests if test.kind == "pairs"} & {
+        row["test"] for row in outcome.rows
+    }:
         _share(outcome, name)
     return outcome

@@ -58,7 +58,8 @@ def _train(tasks: list[Task], place: Place | None, failures: dict[str, str]) -> 
     spread = [task for task in tasks if place and task.cell.shape.get("nodes", 1) == 1]
     with progress.watching("Models", len(tasks), "models", lambda: (sum(not _unfinished(task) for task in tasks), "")):
         if place and spread:
-            usual = {"threads": place.threads(), "checkpoint_every": min(600, place.lifetime() / 4)}
+            # A running cluster's worker takes a task on each of its threads.
+            usual = {"threads": place.threads() or 1, "checkpoint_every": min(600, place.lifetime() / 4)}
             with place.start("train", place.nodes(len(spread))) as workers:
                 calls = [partial(cells.complete, task, usual | task.cell.shape) for task in spread]
                 for at, error in workers.separately(calls):

@@ -14,7 +14,7 @@ from kaug.training.settings import Settings, resolve
 
 MOST_CELLS = 10_000
 RANDOM = "random"  # as `init`, since TOML has no null
-_INPUTS = {"preset": None, "lexicon": "wordnet", "hold_out": [], "init": RANDOM, "vectors": None}
+_INPUTS: dict[str, Any] = {"preset": None, "lexicon": "wordnet", "hold_out": [], "init": RANDOM, "vectors": None}
 _SHAPE = ("threads", "nodes", "checkpoint_every")  # how a model is trained, not which
 
 
@@ -107,7 +107,8 @@ class Cell:
 
     def matches(self, where: dict[str, list[Any]]) -> bool:
         """A setting that doesn't apply to the cell, as a rate doesn't to given vectors, rules nothing out."""
-        return all(self.values[name] in wanted for name, wanted in where.items() if name in self.values)
+        values = {"vectors": "none"} | self.values
+        return all(values[name] in wanted for name, wanted in where.items() if name in values)
 
 
 def spell(value: Any) -> str:
@@ -119,7 +120,9 @@ def spell(value: Any) -> str:
 
 def _values(options: dict[str, Any]) -> dict[str, Any]:
     for name in _INPUTS.keys() & options.keys():
-        if not all(isinstance(each, str) for each in (_listed(options[name]) if name == "hold_out" else [options[name]])):
+        if not all(
+            isinstance(each, str) for each in (_listed(options[name]) if name == "hold_out" else [options[name]])
+        ):
             raise KaugError(f"{name} is {options[name]!r}, where a name in quotes belongs.")
     rest = {name: value for name, value in options.items() if name not in _INPUTS}
     settings = resolve(options.get("preset"), rest)
@@ -144,7 +147,11 @@ def cells(spec: Spec) -> list[Cell]:
     for grid in spec.grid:
         _check_names(grid, "[grid]", "name", *_SHAPE)
         axes = {"seed": spec.seeds} if spec.seeds and "vectors" not in grid else {}
-        axes = {name: values for name, values in grid.items() if name != "name"} | axes | {n: grid[n] for n in axes if n in grid}
+        axes = (
+            {name: values for name, values in grid.items() if name != "name"}
+            | axes
+            | {n: grid[n] for n in axes if n in grid}
+        )
         for chosen in product(*axes.values()):
             own = dict(zip(axes, chosen, strict=True))
             options = own if "vectors" in own else spec.train | own
@@ -160,7 +167,11 @@ def cells(spec: Spec) -> list[Cell]:
     differing = [name for name in given if len({repr(mix[2][name]) for mix in mixes if name in mix[2]}) > 1]
     found: dict[str, Cell] = {}
     for title, varied, values, shape in mixes:
-        shown = [name for name in (varied if title else differing) if name in values and name not in {"seed", "vectors"}]
+        shown = [
+            name
+            for name in (["min_count"] if "vectors" in values else varied if title else differing)
+            if name in values and name not in {"seed", "vectors"}
+        ]
         start = title or (spell(values["vectors"]) if "vectors" in values else "")
         group = ", ".join(filter(None, [start, *(f"{name}={spell(values[name])}" for name in shown)])) or "model"
         found.setdefault(repr(values), Cell(group, values, shape))
@@ -175,12 +186,19 @@ def cells(spec: Spec) -> list[Cell]:
 
 def _fault(error: Any) -> str:
     names = [part for part in error["loc"] if isinstance(part, str)]
-    tables = {"corpus": CorpusTable, "evaluate": EvaluateTable, "classify": ClassifyTable, "figure": View, "table": View}
+    tables = {
+        "corpus": CorpusTable,
+        "evaluate": EvaluateTable,
+        "classify": ClassifyTable,
+        "figure": View,
+        "table": View,
+    }
     place = f" in [{names[0]}]" if len(names) > 1 else ""
     if error["type"] == "extra_forbidden":
         known = list((tables[names[0]] if place else Spec).model_fields)  # type: ignore[attr-defined]
         hint = " It belongs in [train]." if names[-1] in Settings.model_fields and names[-1] != "seed" else ""
-        return f"There is no key {names[-1]!r}{place}.{hint or suggestion(names[-1], known) or ' Choose from: ' + ', '.join(known)}"
+        hint = hint or suggestion(names[-1], known) or f" Choose from: {', '.join(known)}."
+        return f"There is no key {names[-1]!r}{place}.{hint}"
     given = "missing" if error["type"] == "missing" else f"{error['input']!r}: {error['msg'].lower()}"
     return f"{names[min(1, len(names) - 1)]}{place} is {given}."
 

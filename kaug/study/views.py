@@ -54,12 +54,20 @@ def panels(view: View, outcome: Outcome) -> list[Panel]:
         rows = [row for row in outcome.rows if row["test"] == test and row["model"] in values]
         shown = [values[row["model"]] for row in rows]
         names = dict.fromkeys(name for row in rows for name in row if name not in {view.by, "seed", "vectors"})
-        others = [name for name in names if len({repr(each[name]) for each in shown if name in each and "vectors" not in each}) > 1]
+        others = [
+            name
+            for name in names
+            if len({repr(each[name]) for each in shown if name in each and "vectors" not in each}) > 1
+        ]
         cells: dict[str, dict[str | None, list[Row]]] = defaultdict(lambda: defaultdict(list))
         for row, own in zip(rows, shown, strict=True):
             label = [row["measure"]] if row["measure"] != test else []
             label += [f"{spell(own['vectors'])}, untrained"] if "vectors" in own else []
-            label += [f"{name}={spell(own[name])}" for name in (["min_count"] if "vectors" in own else others) if name in own and name != view.by]
+            label += [
+                f"{name}={spell(own[name])}"
+                for name in (["min_count"] if "vectors" in own else others)
+                if name in own and name != view.by
+            ]
             cells[", ".join(label) or "trained"][spell(own[view.by]) if view.by in own else None].append(row)
         ticks = [each[view.by] for each in shown if view.by in each]
         ticks = sorted(ticks) if all(isinstance(tick, int | float) for tick in ticks) else ticks

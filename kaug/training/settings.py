@@ -29,6 +29,16 @@ PRESETS: dict[str, dict[str, Any]] = {
         "lr": 0.05,
         "noise_power": 0.5,
     },
+    "similarity": {
+        "objective": "skipgram",
+        "sample": 1e-4,
+        "epochs": 10,
+        "lr": 0.05,
+        "synonym_ratio": 0.45,
+        "synonym_power": 0,
+        "relations": "synonym=1,hypernym=3,hyponym=0.5,similar=2,derived=0.5,gloss=0.16,antonym=0.5",
+        "retrofit": 3,
+    },
 }
 
 _RATES = {"skipgram": 0.025, "cbow": 0.05, "cbow-tag": 0.05}

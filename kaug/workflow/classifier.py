@@ -76,7 +76,7 @@ class WMDClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.counts_ = self._count(X)
         if not self.counts_.nnz:
             raise EmptyDocumentError("The model knows no word of these documents. Check case and stop_words.")
-        problem.weigh(self.counts_[:1], self.counts_[:1], self.weights)
+        problem.check(self.weights)
         self.n_samples_fit_ = self.counts_.shape[0]
         labels = np.zeros(0, int) if y is None else column_or_1d(y, warn=True)
         if y is not None:

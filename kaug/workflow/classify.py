@@ -138,6 +138,23 @@ def _by_overlap(task: _Task, counts: csr_array, tokens: list[str]) -> dict[str, 
     return {name: task.answer(partial(search, weights))[2] for name, weights in methods.items()}
 
 
+def _check_choices(k: int | str, part: str, vote: str, weights: str) -> None:
+    if k != "auto" and not (isinstance(k, int) and k >= 1):
+        raise KaugError(f"k is {k!r}. Give a whole number from 1 up, or auto.")
+    if part not in PARTS:
+        raise KaugError(f"The setting part is {part!r}. Choose from: {', '.join(PARTS)}.")
+    voting.check(vote)
+    problem.check(weights)
+
+
+def check(train: files.PathLike, test: files.PathLike | None, **options: Any) -> None:
+    """Raise what `classify` would for these documents and all its options, before there is a model."""
+    _check_choices(options["k"], options["part"], options["vote"], options["weights"])
+    bags.Bagging.of(options["stop_words"], options["case"])
+    for path in filter(None, (train, test)):
+        labelled.read(path, labelled.Fields(options["text_field"], options["label_field"]), Dropped())
+
+
 def classify(
     model: Model | files.PathLike,
     train: files.PathLike,
@@ -159,10 +176,7 @@ def classify(
     on: On = None,
 ) -> Classification:
     """Classify `test` by its k nearest `train` documents; without `test`, each training document by the others."""
-    if k != "auto" and not (isinstance(k, int) and k >= 1):
-        raise KaugError(f"k is {k!r}. Give a whole number from 1 up, or auto.")
-    if part not in PARTS:
-        raise KaugError(f"The setting part is {part!r}. Choose from: {', '.join(PARTS)}.")
+    _check_choices(k, part, vote, weights)
     for each in (model, compare):
         if each is not None and not isinstance(each, Model):
             files.existing(each)
@@ -189,7 +203,7 @@ def classify(
     if unseen := names[np.setdiff1d(truth, classes)].tolist():
         log.warning("  %d classes have no training document, such as %r.", len(unseen), unseen[0])
 
-    task = _Task(documents, queries, classes, truth, k, voting.check(vote), bagging, weights, normalize, pretokenized)
+    task = _Task(documents, queries, classes, truth, k, vote, bagging, weights, normalize, pretokenized)
     if place:
         for each in filter(None, (model, compare)):
             _open(each)

@@ -15,7 +15,7 @@ from kaug.corpus import contexts
 from kaug.corpus.store import Corpus
 from kaug.distribute import local
 from kaug.distribute.cores import cores
-from kaug.evaluation import geometry
+from kaug.evaluation import geometry as spaces
 from kaug.evaluation.geometry import Pairs
 from kaug.knowledge import lexicon as lexicons
 from kaug.knowledge.wordnet import WORDNET
@@ -32,14 +32,18 @@ class Geometry:
 
     @property
     def summary(self) -> dict[str, Any]:
-        return {name: geometry.describe(geometry.distances(self.model, some)) for name, some in self.pairs.items()}
+        return {name: spaces.describe(spaces.distances(self.model, some)) for name, some in self.pairs.items()}
 
     def write_pairs(self, path: files.PathLike) -> None:
-        table = csv.writer(text := io.StringIO(), delimiter="," if files.suffixes(path)[0] == ".csv" else "\t", lineterminator="\n")
+        table = csv.writer(
+            text := io.StringIO(), delimiter="," if files.suffixes(path)[0] == ".csv" else "\t", lineterminator="\n"
+        )
         table.writerow(["set", "word1", "word2", "distance"])
         for name, some in self.pairs.items():
-            for pair, distance in zip(some.tolist(), geometry.distances(self.model, some), strict=True):
-                table.writerow([name, *(tables.as_text(self.model.index_to_key[row]) for row in pair), f"{distance:.6f}"])
+            for pair, distance in zip(some.tolist(), spaces.distances(self.model, some), strict=True):
+                table.writerow(
+                    [name, *(tables.as_text(self.model.index_to_key[row]) for row in pair), f"{distance:.6f}"]
+                )
         with files.writing(path) as file:
             file.write(text.getvalue().encode())
 
@@ -48,15 +52,17 @@ def contextual_pairs(corpus: Corpus, find: Callable[[str], int | None], window: 
     """Those whose words `find` has rows for."""
     sizes = np.array(corpus.shard_words)
     shards = np.unique(np.linspace(0, len(sizes) - 1, _MOST_SHARDS).round().astype(int))
-    draws = np.ceil(geometry.DRAWS * sizes[shards] / max(1, sizes[shards].sum())).astype(int)
+    draws = np.ceil(spaces.DRAWS * sizes[shards] / max(1, sizes[shards].sum())).astype(int)
     with local.threads(workers) as pool:
-        tasks = [(corpus.path, shard, window, size) for shard, size in zip(shards.tolist(), draws.tolist(), strict=True)]
+        tasks = [
+            (corpus.path, shard, window, size) for shard, size in zip(shards.tolist(), draws.tolist(), strict=True)
+        ]
         ids, places = np.unique(np.concatenate(pool.each(contexts.sample, tasks)), return_inverse=True)
     rows = np.array([-1 if (row := find(key)) is None else row for key in corpus.spell(ids)], int)
-    return geometry.distinct(rows[places])
+    return spaces.distinct(rows[places])
 
 
-def measure(
+def geometry(
     model: Model | files.PathLike,
     corpus: Corpus | files.PathLike | None = None,
     lexicon: files.PathLike = "wordnet",
@@ -67,9 +73,11 @@ def measure(
     model, contextual = model if isinstance(model, Model) else load(model), None
     if corpus is not None:
         window = model.meta.get("settings", {}).get("window", 5)
-        contextual = contextual_pairs(corpus if isinstance(corpus, Corpus) else Corpus(corpus), model.find, window, workers)
+        contextual = contextual_pairs(
+            corpus if isinstance(corpus, Corpus) else Corpus(corpus), model.find, window, workers
+        )
     with local.threads(workers) as pool:
-        calls = partial(geometry.synonym_pairs, model, source), partial(geometry.random_pairs, model)
+        calls = partial(spaces.synonym_pairs, model, source), partial(spaces.random_pairs, model)
         linked, random = pool.each(operator.call, [(call,) for call in calls])
     found = {"synonym": linked, "contextual": model.contexts if corpus is None else contextual, "random": random}
     for name, remedy in (("synonym", "--lexicon FILE"), ("contextual", "--corpus CORPUS")):

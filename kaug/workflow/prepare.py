@@ -29,7 +29,7 @@ from kaug.workflow import stage
 
 Source = files.PathLike | Iterable[files.PathLike] | Iterable[Iterable[str]]
 
-_VERSION = 1  # raise it when the same sources would give another corpus
+VERSION = 1  # raise it when the same sources would give another corpus
 CLUSTER_BYTES = 512 << 20  # below this, threads are done before a process cluster pays for its start
 _CLUSTER_SHARDS = 16  # the same for tagging
 _CONLLU_COST = 16  # times that of as many bytes of text
@@ -122,7 +122,7 @@ class Sentences:
         folder.mkdir(exist_ok=True)
         count, checksum, dropped = shards.write_sentences(folder, self.sentences)
         with local.threads(workers) as pool:
-            bags.index(folder, count, dropped, {"key": storage.digest(_VERSION, checksum), "pretokenized": True}, pool)
+            bags.index(folder, count, dropped, {"key": storage.digest(VERSION, checksum), "pretokenized": True}, pool)
         return _announced(Corpus(folder))
 
 
@@ -161,7 +161,7 @@ def examine(source: Source, reading: Reading, workers: int) -> Corpus | Texts | 
     with ThreadPoolExecutor(threads := _threads(size, paths, workers)) as pool:
         checksums = list((pool.map if threads > 1 else map)(files.checksum, paths))
     contents = list(zip(checksums, map(files.suffixes, paths), strict=True))
-    return Texts(paths, reading, storage.digest("prepare", _VERSION, asdict(reading), contents), size)
+    return Texts(paths, reading, storage.digest("prepare", VERSION, asdict(reading), contents), size)
 
 
 def _annotating(

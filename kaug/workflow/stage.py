@@ -3,13 +3,13 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import filelock
 
 from kaug import files, journal, storage
-from kaug.errors import ClusterError, DamagedStoreError, KaugError
+from kaug.errors import BusyError, ClusterError, DamagedStoreError, KaugError
 from kaug.progress import log
 
 
@@ -40,6 +40,17 @@ def check_writable(output: Path) -> None:
 
 
 @contextmanager
+def exclusive(folder: Path, output: Path) -> Iterator[None]:
+    """Keep other drivers out of the folder in which `output` is made."""
+    try:
+        held = filelock.FileLock(folder / "lock", timeout=0).acquire()
+    except filelock.Timeout:
+        raise BusyError(f"Another kaug is already making {output}. Wait for it, or stop it first.") from None
+    with held:
+        yield
+
+
+@contextmanager
 def workspace(output: Path, key: str) -> Iterator[Path]:
     """A folder beside `output` that only this run, and later runs with the same key, work in.
 
@@ -49,26 +60,20 @@ def workspace(output: Path, key: str) -> Iterator[Path]:
     output = output.resolve()
     folder = output.with_name(f"{output.name}.partial-{key[:12]}")
     folder.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder / "lock", timeout=0)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise KaugError(f"Another kaug is already making {output}. Wait for it, or stop it first.") from None
     spent = False
-    try:
-        with journal.keeping(folder):
-            yield folder
-        spent = True
-    except KaugError as error:
-        spent = not isinstance(error, DamagedStoreError | ClusterError)
-        raise
-    finally:
-        if spent:  # out of the way before it is unlocked, or the next run's work would be removed with it
-            with suppress(OSError):
-                folder = folder.rename(files.beside(folder))
-        lock.release()
-        if spent:
-            shutil.rmtree(folder, ignore_errors=True)
+    with ExitStack() as last, exclusive(folder, output):
+        try:
+            with journal.keeping(folder):
+                yield folder
+            spent = True
+        except KaugError as error:
+            spent = not isinstance(error, DamagedStoreError | ClusterError)
+            raise
+        finally:
+            if spent:  # out of the way before it is unlocked, or the next run's work would be removed with it
+                with suppress(OSError):
+                    folder = folder.rename(files.beside(folder))
+                last.callback(shutil.rmtree, folder, ignore_errors=True)  # NFS keeps an open file in its folder
 
 
 @contextmanager

@@ -68,6 +68,11 @@ def status(path: files.PathLike) -> list[dict[str, Any]]:
     """Reports on an output, finished or not, or on every run in a folder."""
     path = Path(path).expanduser().resolve()
     reports = _of(_output(path)) if path.name else []
+    if (stages := _output(path) / "stages" if path.name else path).is_dir() and journal.read(
+        stages.with_name(journal.NAME)
+    ):
+        reports = reports or [_journal(stages.parent)]  # a study, and the stages that are under way in it
+        reports += [_journal(draft) for draft in sorted(stages.glob("*.partial-*"))]
     if not reports and path.is_dir():
         outputs = {_output(entry) for entry in path.iterdir() if entry.is_dir() and not entry.name.startswith(".")}
         reports = [report for output in sorted(outputs) for report in _of(output)]

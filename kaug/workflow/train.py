@@ -9,6 +9,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from kaug import __version__, files, storage
 from kaug.corpus.documents import Reading
 from kaug.distribute import local, places
@@ -19,6 +21,7 @@ from kaug.evaluation import pairs
 from kaug.knowledge import lexicon as lexicons
 from kaug.knowledge import relations
 from kaug.knowledge.wordnet import WORDNET
+from kaug.model.lookup import Lookup
 from kaug.model.model import Model, load
 from kaug.model.store import MODEL
 from kaug.progress import log
@@ -27,14 +30,14 @@ from kaug.training.job import Job
 from kaug.training.settings import Settings, resolve
 from kaug.training.state import State
 from kaug.training.trainer import Checkpoints
-from kaug.workflow import stage
+from kaug.workflow import geometry, stage
 from kaug.workflow.prepare import Sentences, Source, Texts, examine
 
-_VERSION = 1  # raise it when the same inputs would give another model
+VERSION = 1  # raise it when the same inputs would give another model
 MOST_NODES = 1024
 
 
-def _knowledge(
+def knowledge(
     settings: Settings, lexicon: files.PathLike, hold_out: list[str], start: Model | None
 ) -> tuple[Knowledge, list[Any]]:
     """Read before any work starts. Also gives what stands for it in the stage's key."""
@@ -101,7 +104,7 @@ def train(
             raise KaugError(f"--dim is {settings.dim}, but {init} has dimension {start.vector_size}. Leave --dim out.")
         settings = resolve(preset, options | {"dim": start.vector_size})
     held = [os.fspath(name) for name in ([hold_out] if isinstance(hold_out, str | os.PathLike) else hold_out)]
-    knowledge, known = _knowledge(settings, lexicon, held, start)
+    given, known = knowledge(settings, lexicon, held, start)
     found = examine(source, Reading(pretokenized, text_field, wrapped, encoding, whole_documents), here)
 
     with ExitStack() as stack:
@@ -115,7 +118,7 @@ def train(
 
         if isinstance(found, Sentences):
             found = found.build(scratch() / "corpus", here)
-        key = storage.digest("train", _VERSION, found.key, settings.model_dump(), known)
+        key = storage.digest("train", VERSION, found.key, settings.model_dump(), known)
         if output is not None:
             output = Path(output).expanduser()
             if stage.is_finished(output, MODEL, key, overwrite):
@@ -131,12 +134,12 @@ def train(
             found = found.build(folder / "corpus", here, place)
 
         remote = _remote(place, nodes, threads, checkpoints) if place or nodes > 1 else None
-        contents = fit(found, settings, knowledge, here, None if output is None else checkpoints, remote)
+        contents = fit(found, settings, given, here, None if output is None else checkpoints, remote)
         provenance = {
             "kaug": __version__,
             "created": datetime.now(UTC).isoformat(timespec="seconds"),
             "corpus": found.key,
-            "lexicon": knowledge.lexicon and {"name": Path(lexicon).name, "checksum": knowledge.lexicon.checksum},
+            "lexicon": given.lexicon and {"name": Path(lexicon).name, "checksum": given.lexicon.checksum},
             "hold_out": [Path(name).name for name in held],
             "init": init if init is None else repr(init) if isinstance(init, Model) else Path(init).name,
         }
@@ -146,7 +149,10 @@ def train(
             "pretokenized": found.pretokenized,
             "provenance": provenance,
         }
-        model = Model(replace(contents, meta=contents.meta | meta))
+        pairs_seen = geometry.contextual_pairs(
+            found, Lookup(contents.keys, False).exact.get, settings.window, here
+        ).astype(np.int32)
+        model = Model(replace(contents, meta=contents.meta | meta, contexts=pairs_seen.view))
         if output is not None:
             with stage.keeping("last checkpoint"):
                 if not stage.is_finished(output, MODEL, key, overwrite):

@@ -1,4 +1,4 @@
-"""Commands that make models."""
+"""The train command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -12,18 +12,6 @@ from kaug.cli.options import Encoding, Overwrite, Pretokenized, TextField, Whole
 from kaug.cli.printing import Json
 
 
-def demo(folder: Annotated[Path, Argument(metavar="[DIR]")] = Path("kaug-demo")) -> None:
-    """Train with and without synonyms on the bundled books, and write DIR/report.html."""
-    from kaug.workflow.demo import run
-
-    result = run(folder)
-    printing.table(
-        ["Spearman", *result.tests],
-        [[arm.title, *(printing.figure(arm.scores[test]["spearman"]) for test in result.tests)] for arm in result.arms],
-    )
-    print(f"Report: {result.report}")
-
-
 def train(
     source: Annotated[list[str], Argument(metavar="SOURCE", help="What `prepare` reads, or a corpus that it made.")],
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model to write.")],
@@ -31,7 +19,7 @@ def train(
         str | None, Option(metavar="NAME", help="skipgram, cbow or cbow-tag.  [default: skipgram]")
     ] = None,
     preset: Annotated[
-        str | None, Option(metavar="NAME", help="knowledge-paper or cbow-tag-paper. Other options override it.")
+        str | None, Option(metavar="NAME", help="knowledge-paper, cbow-tag-paper or similarity. Options override it.")
     ] = None,
     dim: Annotated[int | None, Option(help="Length of a vector.  [default: 300, or that of --init]")] = None,
     window: Annotated[int | None, Option(help="Farthest neighbour on each side.  [default: 5]")] = None,
@@ -45,6 +33,15 @@ def train(
     seed: Annotated[int | None, Option(help="With one thread, it reproduces a model exactly.  [default: 1]")] = None,
     threads: Annotated[int | None, Option(help="On each node.  [default: the cores that this job was given]")] = None,
     synonym_ratio: Annotated[float | None, Option(help="Share of all pairs that synonyms add.  [default: 0]")] = None,
+    relations: Annotated[
+        str | None, Option(metavar="NAME=WEIGHT,...", help="WordNet's relations to draw from, weighted by sense.")
+    ] = None,
+    synonym_power: Annotated[
+        float | None, Option(help="Synonyms are drawn by count to this power.  [default: 1]")
+    ] = None,
+    retrofit: Annotated[
+        float | None, Option(help="How strongly the lexicon pulls, after training.  [default: 0]")
+    ] = None,
     lexicon: Annotated[str, Option(metavar="wordnet|FILE", help="Where synonyms come from.")] = "wordnet",
     hold_out: Annotated[
         list[str] | None, Option(metavar="PAIRS", help="A test whose pairs are kept out of the lexicon. Repeatable.")
