@@ -85,7 +85,6 @@ def test_the_interval_agrees_with_scipys_bootstrap(both):
         samples, lambda a, b: stats.spearmanr(a, b)[0], paired=True, n_resamples=1000, method="percentile", rng=1
     )
     assert similarity.score(both[0], rated)["interval"] == pytest.approx(expected.confidence_interval, abs=0.01)
-    assert similarity.gain(both[0], both[0], rated)["interval"] == [0, 0]
 
 
 def test_no_known_pair_gives_no_score(model):

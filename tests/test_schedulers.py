@@ -126,3 +126,14 @@ def test_a_shape_that_no_node_has_is_refused_before_anything_is_queued(site, tex
     done = site.kaug("train", text, "-o", "m.zarr", "--submit")
     assert "refused" in done.stderr
     assert not site.queue.waiting()
+
+
+def test_a_submitted_study_spreads_its_cells_over_nodes(site, text):
+    site.profile("[train]\njobs = 2")
+    (site.folder / "study.toml").write_text(f'seeds = [1, 2, 3]\n[corpus]\nsource = "{text}"\n[train]\ndim = 16\nsample = 0')
+    report = site.wait(site.submit("run", "study.toml"))
+    assert report["state"] == "finished", report
+    assert report["stages"]["Models"]["done"] == 3
+    there = kaug.load(site.folder / "study/model-seed=2.zarr")
+    assert np.array_equal(there.vectors, kaug.train(text, dim=16, sample=0, seed=2, threads=1).vectors)
+    assert (site.folder / "study/report.html").exists()
