@@ -203,6 +203,14 @@ def test_synonyms_are_drawn_by_count_and_take_the_words_place(objective, rate):
     np.testing.assert_allclose(seen, expected_pairs(sentences, 6, 3), rtol=1e-5)  # no natural pair is lost or doubled
 
 
+def test_an_antonym_is_trained_away_from_the_words_context():
+    _, seen, against = drawn(
+        "skipgram", [[0, 1]] * 4000, 4, noise=np.eye(4)[2] + 1e-9, synonyms={3 + examples.ANTONYM: 1}, rate=0.5
+    )
+    assert not seen[3].any()
+    assert against[3].tolist() == pytest.approx([0, 2000, 0, 0], abs=100)
+
+
 @pytest.mark.parametrize("rare", [(), (1,), (6, 3, 8)])
 def test_cbow_tag_draws_one_item_of_each_neighbour_and_predicts_all_of_the_centres(rare):
     """A rare word's tags stay in its place, and a word with no known item leaves none."""

@@ -130,7 +130,9 @@ def test_a_shape_that_no_node_has_is_refused_before_anything_is_queued(site, tex
 
 def test_a_submitted_study_spreads_its_cells_over_nodes(site, text):
     site.profile("[train]\njobs = 2")
-    (site.folder / "study.toml").write_text(f'seeds = [1, 2, 3]\n[corpus]\nsource = "{text}"\n[train]\ndim = 16\nsample = 0')
+    (site.folder / "study.toml").write_text(
+        f'seeds = [1, 2, 3]\n[corpus]\nsource = "{text}"\n[train]\ndim = 16\nsample = 0'
+    )
     report = site.wait(site.submit("run", "study.toml"))
     assert report["state"] == "finished", report
     assert report["stages"]["Models"]["done"] == 3

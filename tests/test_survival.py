@@ -52,12 +52,18 @@ def test_twenty_kills_across_the_stages_change_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr(plan, "_REACH", 1000)
     unbroken = kaug.run(tmp_path / "study.toml", tmp_path / "unbroken")
 
-    line, chance, stages = [sys.executable, "-c", COMMAND, "run", "study.toml"], random.Random(0), tmp_path / "study/stages"
+    line, chance, stages = (
+        [sys.executable, "-c", COMMAND, "run", "study.toml"],
+        random.Random(0),
+        tmp_path / "study/stages",
+    )
     killed = 0
     for stage in [0] * 7 + [1] * 8 + [2] * 5:
         before = parts(stages)
         with subprocess.Popen(line, cwd=tmp_path, stdout=subprocess.DEVNULL, start_new_session=True) as process:
-            while process.poll() is None and not any(b - a for a, b in [*zip(before, parts(stages), strict=True)][stage:]):
+            while process.poll() is None and not any(
+                b - a for a, b in [*zip(before, parts(stages), strict=True)][stage:]
+            ):
                 time.sleep(0.002)
             time.sleep(chance.uniform(0, 0.02))
             if process.poll() is None:
@@ -100,7 +106,9 @@ def test_a_full_disk_and_a_second_driver_do_no_harm(text, tmp_path):
         pytest.skip("needs a mount namespace, for a small disk")
     (tmp_path / "disk").mkdir()
     words = f"train {text} -o disk/m.zarr --dim 200 --sample 0 --epochs 40 --threads 1 --checkpoint-every 0.05"
-    subprocess.run([*private, FULL_DISK, "bash", sys.executable, "-m", "kaug", *words.split()], cwd=tmp_path, timeout=200)
+    subprocess.run(
+        [*private, FULL_DISK, "bash", sys.executable, "-m", "kaug", *words.split()], cwd=tmp_path, timeout=200
+    )
     first, second, third = ((tmp_path / f"{name}.log").read_text() for name in ("first", "second", "third"))
     assert "Another kaug is already making" in second
     assert first.splitlines()[-1].endswith("No space left on device")

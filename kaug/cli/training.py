@@ -36,6 +36,9 @@ def train(
     relations: Annotated[
         str | None, Option(metavar="NAME=WEIGHT,...", help="WordNet's relations to draw from, weighted by sense.")
     ] = None,
+    synonym_schedule: Annotated[
+        str | None, Option(metavar="NAME", help="constant or rising.  [default: constant]")
+    ] = None,
     synonym_power: Annotated[
         float | None, Option(help="Synonyms are drawn by count to this power.  [default: 1]")
     ] = None,

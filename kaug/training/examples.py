@@ -21,6 +21,7 @@ NOISE_WEIGHT = 2.0  # about how many draws a noise row counts for; at 2.4, analo
 NOISE_USES = 8  # tiles that a noise row serves; a power of two
 SURE = 1 << 31  # a word's chance to be kept is a share of this
 ABSENT = (1 << 32) - 1  # the row of an item that the model lacks
+ANTONYM = 1 << 30  # marks a row among a word's synonyms, for skip-gram
 MOST_ITEMS = 32  # of a word and its tags; where there are more, each visit draws so many
 
 
@@ -170,7 +171,7 @@ def _add_noise(sampler: Sampler, run: Run, tiles: Tiles, first: int, at: int, mo
     stop = first + (at - first + wanted) // BLOCK * BLOCK
     for output in range(np.uint64(first), np.uint64(at)):
         for i in range(WIDTH):
-            tiles.scored[output, i] = tiles.weights[output, i]
+            tiles.scored[output, i] = abs(tiles.weights[output, i])
     share, slot, taken = np.float32(-sampler.negative / (stop - at)), run.turn[SLOT], run.turn[TAKEN]
     weights = share * run.pairs[0], share * run.pairs[1], share * run.pairs[2], share * run.pairs[3]
     for output in range(np.uint64(at), np.uint64(stop)):
@@ -212,7 +213,12 @@ def skipgram_tile(
             pairs += weight
         run.pairs[i], most = pairs, max(most, pairs)
         if run.turn[OWED]:
-            tiles.inputs[inputs + i], added = _synonym(sampler, run, word), added + pairs
+            drawn = _synonym(sampler, run, word)
+            tiles.inputs[inputs + i], added = drawn & ~ANTONYM, added + pairs
+            if drawn & ANTONYM:  # the word's neighbours are its noise, and it needs no other
+                run.pairs[i] = 0
+                for other in range(start, high):
+                    tiles.weights[np.uint64(outputs + other - low), i] *= -1
             run.turn[OWED] -= 1
         else:
             tiles.inputs[inputs + i], natural = run.words[word, ROW], natural + pairs

@@ -25,7 +25,7 @@ from kaug.model.model import Model
 from kaug.progress import log
 from kaug.training import arguments, hogwild
 from kaug.training.draws import alias_tables
-from kaug.training.examples import Sampler
+from kaug.training.examples import ANTONYM, Sampler
 from kaug.training.job import Job
 from kaug.training.settings import Settings
 from kaug.training.state import ADDED, LOSS, PREDICTIONS, State
@@ -75,7 +75,9 @@ def _augmented(
     threads: int,
 ) -> Sampler:
     """The sampler with as many synonyms for each occurrence as make up the ratio asked for."""
-    aliases = alias_tables(known.rows, known.weights * counts[known.rows] ** settings.synonym_power, known.starts)
+    known = known if settings.objective == "skipgram" else known.attracting()
+    chances = abs(known.weights) * counts[known.rows] ** settings.synonym_power
+    aliases = alias_tables(known.rows + ANTONYM * (known.weights < 0), chances, known.starts)
     sampler = sampler._replace(synonyms=aliases, synonym_starts=known.starts, parts=known.parts, synonym_rate=1.0)
     natural, added = _trial(sampler, stream, settings, threads)
     if not added:
@@ -151,7 +153,7 @@ def fit(
         known = synonyms.build(keys, knowledge.lexicon, knowledge.held_out, corpus.summary["tags"] > 0, items.kinds)
         summary["lexicon"] = {"words": known.words, "held_out": known.held_out}
         if settings.synonym_ratio:
-            sampler = _augmented(sampler, known.attracting(), counts, stream, settings, threads)
+            sampler = _augmented(sampler, known, counts, stream, settings, threads)
         log.info("Synonyms: {words:,} words have some; {held_out:,} links are held out.".format(**summary["lexicon"]))
 
     job = Job(settings, stream, sampler, counts)

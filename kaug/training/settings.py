@@ -35,6 +35,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "epochs": 10,
         "lr": 0.05,
         "synonym_ratio": 0.45,
+        "synonym_schedule": "rising",
         "synonym_power": 0,
         "relations": "synonym=1,hypernym=3,hyponym=0.5,similar=2,derived=0.5,gloss=0.16,antonym=0.5",
         "retrofit": 3,
@@ -65,6 +66,7 @@ class Settings(BaseModel):
     schedule: Literal["linear", "constant"] = "linear"
     noise_power: float = Field(0.75, ge=-1, le=2)
     synonym_ratio: float = Field(0.0, ge=0, lt=1)
+    synonym_schedule: Literal["constant", "rising"] = "constant"
     synonym_power: float = Field(1.0, ge=-1, le=2)
     relations: Annotated[dict[str, float], BeforeValidator(parse)] = {}
     retrofit: float = Field(0.0, ge=0, le=100)
@@ -74,6 +76,10 @@ class Settings(BaseModel):
     def knows(self) -> bool:
         """Whether a lexicon is needed."""
         return bool(self.synonym_ratio or self.retrofit)
+
+    def synonym_share(self, done: float) -> float:
+        """How many times the run's mean number of synonyms to draw, once this share of it is done."""
+        return 2 * done if self.synonym_schedule == "rising" else 1.0
 
     def rate(self, done: float) -> float:
         """The learning rate once this share of the run is done."""

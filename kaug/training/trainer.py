@@ -59,7 +59,9 @@ class Trainer:
 
     def _train(self, part: Slice, desk: hogwild.Desk) -> None:
         settings, number = self._job.settings, part.order.epoch
-        sums = hogwild.train(settings.objective, self._job.sampler, *part[:4], settings.rate(part.order.passed), desk)
+        sampler = self._job.sampler
+        sampler = sampler._replace(synonym_rate=sampler.synonym_rate * settings.synonym_share(part.order.passed))
+        sums = hogwild.train(settings.objective, sampler, *part[:4], settings.rate(part.order.passed), desk)
         if not sums[LOSS] <= _WORST_SLICE * self._untrained * sums[PREDICTIONS]:  # also NaN
             raise DivergenceError.at(settings, number, sums[LOSS] / sums[PREDICTIONS])
         with self._adding:
