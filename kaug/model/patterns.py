@@ -40,9 +40,10 @@ class Pattern:
 
     def among(self, keys: list[str], rows: Iterable[int]) -> Iterator[int]:
         """The rows in whose key the pattern is found."""
-        began, looked = time.thread_time(), time.monotonic()
+        began, looked = 0.0, time.monotonic()
         try:
             for tried, row in enumerate(rows):
+                began = began or time.thread_time()  # the sort that gave the first row isn't the pattern's fault
                 if self._search(keys[row], concurrent=False, timeout=SECONDS):
                     yield row
                 if time.monotonic() > looked + 0.05:  # the thread's own clock is slow to read
