@@ -105,11 +105,11 @@ def speed(arguments, model, train, test):
     pairs = [(test[random.integers(len(test))], train[random.integers(len(train))]) for _ in range(4000)]
     gensim = seconds_each(peer.wmdistance, pairs) * len(train)
     kusner = seconds_each(
-        Reference(model, train).kusner, [(test[at],) for at in random.choice(len(test), 150) if test[at]]
+        Reference(model, train).kusner, [(test[at],) for at in random.choice(len(test), 100) if test[at]]
     )
     table("search", "seconds in all", "core ms a query", "peak MB", "times gensim", "times Kusner")
     row("gensim, 4,000 pairs sampled", "", round(1000 * gensim), "", "", "")
-    row("Kusner's pruning, 150 queries sampled", "", round(1000 * kusner), "", "", "")
+    row("Kusner's pruning, 100 queries sampled", "", round(1000 * kusner), "", "", "")
     for workers in arguments.workers:
         with tempfile.TemporaryDirectory() as work:
             sets = ["--train", arguments.train, "--test", arguments.test, "-k", K, "--work", work]

@@ -11,7 +11,7 @@ import time
 import numpy as np
 import psutil
 import pytest
-from distributed import Client
+from distributed import Client, LocalCluster
 from test_training import SMALL, keeps_to_topics
 
 import kaug
@@ -115,6 +115,18 @@ def test_prepare_and_classify_on_a_running_cluster(client, text, stored, sentenc
         for name, on in (("c", client), ("d", None))
     )
     assert np.array_equal(there.neighbours.documents, here.neighbours.documents)
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_a_users_own_cluster_serves_too(text, tmp_path, named):
+    """Its workers are threads of this process, reached through the client or through a scheduler file."""
+    ports = {"dashboard_address": local.LOOPBACK_PORT, "worker_dashboard_address": local.LOOPBACK_PORT}
+    ports |= {"protocol": "tcp", "host": local.LOOPBACK} if named else {"protocol": "inproc"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, processes=False, **ports) as cluster, Client(cluster) as own:
+        own.write_scheduler_file(tmp_path / "s.json")
+        model = kaug.train(text, tmp_path / "m.zarr", nodes=2, on=tmp_path / "s.json" if named else own, **SMALL)
+        assert own.submit(abs, -1).result() == 1
+    assert keeps_to_topics(model)
 
 
 def checkpoints(folder):

@@ -96,6 +96,7 @@ def test_a_dry_run_checks_prints_and_leaves_nothing(command, text, tmp_path):
     words = "train", text, "-o", "m.zarr", "--on", "slurm.toml", "--dry-run"
     assert list(json.loads(command(*words, "--submit", "--json").stdout)) == ["driver", "prepare", "train"]
     assert command(*words).stdout.count("#!/bin/bash") == 2
+    assert "to do: prepare, train" in command(*words[:4], "--dry-run").stdout
     assert os.listdir(tmp_path) == ["slurm.toml"]  # noqa: PTH208
     for bad, message in (
         (("train", "absent.txt", "-o", "m.zarr"), "matches no file"),

@@ -74,7 +74,8 @@ def main() -> None:
         with journal.keeping(journal.submitted()):
             app(prog_name="kaug")
     except _Stopped as stopped:
-        print("Stopped. Run the same command again to resume.", file=sys.stderr)
+        resumable = sys.argv[1:2] != ["explore"]
+        print("Stopped." + " Run the same command again to resume." * resumable, file=sys.stderr)
         sys.exit(128 + stopped.args[0])
     except KaugError as error:
         sys.exit(f"Error: {error}")

@@ -33,20 +33,24 @@ def dispatch(stage: Callable[..., T], options: dict[str, Any]) -> T:
         return stage(**options)
     from kaug.distribute import driver, places, profiles, schedulers
 
-    if not places.is_profile(options.get("on")):
-        raise kaug.KaugError("--submit and --dry-run need --on PROFILE.toml. `kaug init slurm` writes a profile.")
-    profile = Path(options["on"]).expanduser()
-    queue = schedulers.Queue(profiles.read(profile))
+    profile = Path(options["on"]).expanduser() if places.is_profile(options.get("on")) else None
+    if submit and profile is None:
+        raise kaug.KaugError("--submit needs --on PROFILE.toml. `kaug init slurm` writes a profile.")
+    queue = None if profile is None else schedulers.Queue(profiles.read(profile))
     try:
         return stage(**options | {"on": places.REHEARSAL})  # returns only what is finished already
     except places.Rehearsed as plan:
-        if dry_run:
-            scripts = driver.scripts(queue, ["driver", *plan.phases][not submit :], plan.run)
-            printing.as_json(scripts) if as_json else print("\n".join(scripts.values()), end="")
+        if profile is None or queue is None:
+            result: Any = {"phases": plan.phases}
+            text = f"The inputs are in order. Still to do: {', '.join(plan.phases)}."
+        elif dry_run:
+            result = driver.scripts(queue, ["driver", *plan.phases][not submit :], plan.run)
+            text = "\n".join(result.values())
         else:
             job = driver.submit(profile, plan.phases, plan.run, [word for word in sys.argv[1:] if word != "--submit"])
-            line = f"Submitted job {job}. Follow it with: kaug status {shlex.quote(str(plan.run))}"
-            printing.as_json({"job": job, "run": str(plan.run)}) if as_json else print(line)
+            result = {"job": job, "run": str(plan.run)}
+            text = f"Submitted job {job}. Follow it with: kaug status {shlex.quote(str(plan.run))}"
+    printing.as_json(result) if as_json else print(text)
     raise typer.Exit
 
 

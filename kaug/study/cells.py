@@ -16,16 +16,15 @@ from kaug.knowledge import synonyms
 from kaug.model import questions
 from kaug.model.model import Model, load
 from kaug.model.store import MODEL
-from kaug.study.plan import Task, Test
+from kaug.study.plan import OWN_TESTS, Task, Test
 from kaug.workflow import classify, geometry, train
 
-KINDS = ("pairs", "analogies", "fit", "geometry", "neighbours")  # the tests that a cell runs itself
 _PATIENCE = 120  # seconds for a job that was cancelled to let go of a model
 
 
 def check(tasks: list[Task]) -> None:
     """Read every input that is still needed, so that a fault in one shows before any work."""
-    for test in {test.key: test for task in tasks for test in task.waiting(*KINDS, "classify")}.values():
+    for test in {test.key: test for task in tasks for test in task.waiting(*OWN_TESTS, "classify")}.values():
         if test.kind == "classify":
             classify.check(**test.options)
         elif test.kind == "neighbours":
@@ -122,7 +121,7 @@ def _score(task: Task, model: Model, test: Test) -> dict[str, Any]:
 def complete(task: Task, shape: dict[str, Any]) -> None:
     """Make the model, and run the tests that it lacks. `shape` says how to train."""
     model = _model(task, shape)
-    for test in task.waiting(*KINDS):
+    for test in task.waiting(*OWN_TESTS):
         began = time.perf_counter()
         journal.write(task.result(test), _score(task, model, test) | {"seconds": time.perf_counter() - began})
 

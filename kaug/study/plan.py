@@ -17,6 +17,7 @@ from kaug.study.spec import RANDOM, Cell, ClassifyTable, Spec
 from kaug.workflow import prepare, train
 
 STAGES = "stages"
+OWN_TESTS = ("pairs", "analogies", "fit", "geometry", "neighbours")  # those that run where the model was trained
 _RESULTS_VERSION = 1  # raise it when the same model would get other scores
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,11 +17,10 @@ from kaug.model.store import MODEL
 from kaug.progress import log
 from kaug.study import plan as planning
 from kaug.study import results, spec
-from kaug.study.plan import STAGES, Plan, Task
+from kaug.study.plan import OWN_TESTS, STAGES, Plan, Task
 from kaug.workflow import stage
 from kaug.workflow.prepare import prepare
 
-_TESTS = ("pairs", "analogies", "fit", "geometry", "neighbours")
 _OURS = ("report.html", "results.csv", "figures", journal.NAME)
 
 
@@ -48,7 +47,7 @@ def _failed(task: Task, error: BaseException, failures: dict[str, str]) -> None:
 
 
 def _unfinished(task: Task) -> bool:
-    return not storage.holds(task.model, MODEL) or bool(task.waiting(*_TESTS))
+    return not storage.holds(task.model, MODEL) or bool(task.waiting(*OWN_TESTS))
 
 
 def _train(tasks: list[Task], place: Place | None, failures: dict[str, str]) -> None:
@@ -85,6 +84,15 @@ def _work(plan: Plan, tasks: list[Task], place: Place | None, failures: dict[str
                 _attempt(partial(cells.classified, task, test, held), task, failures)
 
 
+def _distinct(tasks: list[Task]) -> list[Task]:
+    """One task for each model, with the tests of all the cells that share it."""
+    found: dict[str, Task] = {}
+    for task in tasks:
+        first = found.get(task.key, task)
+        found[task.key] = replace(first, tests=list({test.key: test for test in first.tests + task.tests}.values()))
+    return list(found.values())
+
+
 def _phases(plan: Plan, tasks: list[Task]) -> list[Phase]:
     needed: dict[Phase, Any] = {
         "prepare": plan.corpus and not storage.holds(plan.corpus, CORPUS),
@@ -118,7 +126,7 @@ def run(study: files.PathLike, output: files.PathLike | None = None, *, on: On =
         if (output / name).exists():
             raise KaugError(f"{output / name} is not a study's, and would be lost. Choose another folder.")
     plan = planning.make(found, cells, inputs, output)
-    tasks, failures = list({(task.key, len(task.tests)): task for task in plan.tasks}.values()), dict[str, str]()
+    tasks, failures = _distinct(plan.tasks), dict[str, str]()
     if phases := _phases(plan, tasks):
         from kaug.study.cells import check
 
