@@ -163,7 +163,7 @@ def fit(
     if resumed:
         log.info("Resuming from a checkpoint in epoch %d.", state.epoch + 1)
     else:
-        state.randomise(settings)
+        state.randomise(settings.seed)
     if knowledge.start:
         found = sum(knowledge.start.find(key) is not None for key in keys)
         if not found:
