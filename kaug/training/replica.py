@@ -26,7 +26,7 @@ from kaug.training.trainer import Trainer, keep
 Exchange = Callable[[list[Any]], list[Any]]  # takes a message for each node, and gives one from each
 
 _ROUNDS_A_NODE, _MOST_ROUNDS = 2, 32  # in an epoch, unless the corpus is so large that rounds would take too long
-_LONGEST_ROUND = 4 * SLICE_GRAINS  # for each thread
+_LONGEST_ROUND = 8 * SLICE_GRAINS  # for each thread
 _DUE_VISITS = 64  # over the number of nodes: a row is merged about when it has been met so often
 _EXCHANGED_VALUES = 1 << 25  # of each matrix, at a time
 
@@ -65,7 +65,7 @@ class Replica:
         """What is left of an epoch: for each round, all nodes' grains and this node's orders."""
         stream, left = self._job.stream, np.flatnonzero(~done)
         usual = min(_ROUNDS_A_NODE * self._nodes, _MOST_ROUNDS) * len(left) / stream.grains
-        count = math.ceil(max(usual, len(left) / self._nodes / self._fewest_threads / _LONGEST_ROUND))
+        count = max(math.ceil(usual), round(len(left) / self._nodes / self._fewest_threads / _LONGEST_ROUND))
         if not count:
             return []
         rounds, before = [], int(done.sum())
