@@ -22,7 +22,7 @@ def test_synonyms_are_those_that_nltk_lists():
     words += ["geese", "ran", "gems", "better", "leaves", "hoping", "axes", "quickly", "xyzzy"]
     with wordnet.reader() as reader:
         for word in set(words) - STOP_WORDS:
-            for letter, part in wordnet._PARTS.items():
+            for letter, part in wordnet.PARTS.items():
                 names = {name.lower() for synset in reader.synsets(word, letter) for name in synset.lemma_names()}
                 found = {name for each, _, some in wordnet.entries(word) if each == part for name in some}
                 assert found == {name for name in names if "_" not in name}, word

@@ -121,7 +121,7 @@ def test_prepare_and_classify_on_a_running_cluster(client, text, stored, sentenc
 def test_a_users_own_cluster_serves_too(text, tmp_path, named):
     """Its workers are threads of this process, reached through the client or through a scheduler file."""
     ports = {"dashboard_address": local.LOOPBACK_PORT, "worker_dashboard_address": local.LOOPBACK_PORT}
-    ports |= {"protocol": "tcp", "host": local.LOOPBACK} if named else {"protocol": "inproc"}
+    ports |= {"protocol": "tcp", "host": local.LOOPBACK}
     with LocalCluster(n_workers=2, threads_per_worker=1, processes=False, **ports) as cluster, Client(cluster) as own:
         own.write_scheduler_file(tmp_path / "s.json")
         model = kaug.train(text, tmp_path / "m.zarr", nodes=2, on=tmp_path / "s.json" if named else own, **SMALL)
