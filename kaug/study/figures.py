@@ -18,6 +18,7 @@ _STYLE: Any = {
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
+_SHIFT = 0.025  # between series at one tick, so that their intervals don't hide each other
 _MARKERS, _MOST_NAMED = "osD^v<>", 24
 
 
@@ -48,14 +49,14 @@ def against(panels: list[Panel], setting: str, units: dict[str, str]) -> bytes:
             if None in line:
                 handles[label] = axes.axhline(line[None].score, linestyle="--", linewidth=1, color=_colour(number))
             else:
-                xs = np.array([panel.ticks.index(tick) for tick in ticks]) + 0.4 * ((number + 0.5) / len(labels) - 0.5)
+                xs = np.array([panel.ticks.index(tick) for tick in ticks]) + _SHIFT * (number - (len(labels) - 1) / 2)
                 points, look = [line[tick] for tick in ticks], {"marker": _MARKERS[number % 7], "markersize": 4}
                 handles[label] = axes.errorbar(
                     xs, [each.score for each in points], _reaches(points), elinewidth=0.6, color=_colour(number), **look
                 )
         crowded = len(panel.ticks) * len(panels) > 16
         axes.set_xticks(range(len(panel.ticks)), panel.ticks, rotation=90 * crowded)
-        axes.set(title=panel.test, xlabel=setting, ylabel=units[panel.test])
+        axes.set(title=panel.test, xlim=(-0.5, len(panel.ticks) - 0.5), xlabel=setting, ylabel=units[panel.test])
     if len(handles) <= _MOST_NAMED:
         figure.legend(handles.values(), handles, loc="outside lower center", ncols=2, frameon=False)
     return _svg(figure)
