@@ -56,7 +56,9 @@ def against(panels: list[Panel], setting: str, units: dict[str, str]) -> bytes:
                 )
         crowded = len(panel.ticks) * len(panels) > 16
         axes.set_xticks(range(len(panel.ticks)), panel.ticks, rotation=90 * crowded)
-        axes.set(title=panel.test, xlim=(-0.5, len(panel.ticks) - 0.5), xlabel=setting, ylabel=units[panel.test])
+        axes.set(
+            title=panel.test, xlim=(-0.5, max(1, len(panel.ticks)) - 0.5), xlabel=setting, ylabel=units[panel.test]
+        )
     if len(handles) <= _MOST_NAMED:
         figure.legend(handles.values(), handles, loc="outside lower center", ncols=2, frameon=False)
     return _svg(figure)
