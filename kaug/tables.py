@@ -1,7 +1,8 @@
 """Small tables as people save them: any common separator, line end, encoding and comment lines."""
 
 import csv
-from collections.abc import Callable, Iterator
+import io
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
@@ -60,3 +61,12 @@ def rows(path: files.PathLike, fits: Callable[[list[str]], bool]) -> list[Row]:
     # Spaces also occur inside cells and after separators, so they must do clearly better.
     fitting[" "] //= 2 if any(fitting[mark] for mark in SEPARATORS[:-1]) else 1
     return list(_split(numbered, max(fitting, key=fitting.__getitem__), path))
+
+
+def write(path: files.PathLike, lines: Iterable[Iterable[object]]) -> None:
+    """A table with commas if the name says .csv, else with tabs. Text stays text in a spreadsheet."""
+    with files.writing(path) as file:
+        stream = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
+        table = csv.writer(stream, delimiter="," if files.suffixes(path)[0] == ".csv" else "\t", lineterminator="\n")
+        table.writerows([as_text(cell) if isinstance(cell, str) else cell for cell in line] for line in lines)
+        stream.detach()

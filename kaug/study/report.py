@@ -1,8 +1,6 @@
 """report.html, results.csv and figures/."""
 
 import base64
-import csv
-import io
 import platform
 from datetime import UTC, datetime
 from pathlib import Path
@@ -23,19 +21,8 @@ _MOST_PANELS = 4
 
 
 def _table(rows: list[dict[str, Any]], path: Path) -> None:
-    def cell(value: Any) -> Any:
-        return (
-            tables.as_text(value)
-            if isinstance(value, str)
-            else spell(value)
-            if isinstance(value, list | dict)
-            else value
-        )
-
-    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerows([*(list(row) for row in rows[:1]), *(map(cell, row.values()) for row in rows)])
-    with files.writing(path) as file:
-        file.write(text.getvalue().encode())
+    lines = ([spell(value) if isinstance(value, list | dict) else value for value in row.values()] for row in rows)
+    tables.write(path, [*rows[:1], *lines])
 
 
 def _figures(plan: Plan, outcome: Outcome, kinds: dict[str, str], metas: dict[str, Any]) -> dict[str, bytes]:

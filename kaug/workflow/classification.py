@@ -1,17 +1,15 @@
 """The result of a classification, and the files that can be made of it."""
 
-import csv
-import io
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kaug import files
+from kaug import files, tables
 from kaug.errors import KaugError
 from kaug.evaluation.neighbours import Neighbours
-from kaug.tables import as_text
 
 _PLOTS = (".svg", ".png", ".pdf")
 _MOST_NAMED = 60  # classes, on a plot's axes
@@ -33,19 +31,13 @@ class Classification:
 
     def write_neighbours(self, path: files.PathLike) -> None:
         """A row for each neighbour, with ranks from 1. A query with no known word has none."""
-        with files.writing(path) as file:
-            text = io.TextIOWrapper(file, "utf-8", "backslashreplace", newline="")
-            table = csv.writer(text, delimiter="," if files.suffixes(path)[0] == ".csv" else "\t", lineterminator="\n")
-            table.writerow(["query", "rank", "document", "distance"])
-            for query, distances, documents in zip(
-                self.queries, *(side.tolist() for side in self.neighbours), strict=True
-            ):
-                table.writerows(
-                    [as_text(query), rank, as_text(self.documents[document]), f"{distance:.9f}"]
-                    for rank, (distance, document) in enumerate(zip(distances, documents, strict=True), 1)
-                    if document >= 0
-                )
-            text.detach()
+        rows = (
+            [query, rank, self.documents[document], f"{distance:.9f}"]
+            for query, *found in zip(self.queries, *(side.tolist() for side in self.neighbours), strict=True)
+            for rank, (distance, document) in enumerate(zip(*found, strict=True), 1)
+            if document >= 0
+        )
+        tables.write(path, chain([["query", "rank", "document", "distance"]], rows))
 
     def plot(self, path: files.PathLike) -> None:
         """The confusion matrix, each row as shares of its class."""

@@ -1,7 +1,5 @@
 """The geometry stage: pairs are drawn on Dask bags, and measured in a model."""
 
-import csv
-import io
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -35,17 +33,12 @@ class Geometry:
         return {name: spaces.describe(spaces.distances(self.model, some)) for name, some in self.pairs.items()}
 
     def write_pairs(self, path: files.PathLike) -> None:
-        table = csv.writer(
-            text := io.StringIO(), delimiter="," if files.suffixes(path)[0] == ".csv" else "\t", lineterminator="\n"
-        )
-        table.writerow(["set", "word1", "word2", "distance"])
-        for name, some in self.pairs.items():
-            for pair, distance in zip(some.tolist(), spaces.distances(self.model, some), strict=True):
-                table.writerow(
-                    [name, *(tables.as_text(self.model.index_to_key[row]) for row in pair), f"{distance:.6f}"]
-                )
-        with files.writing(path) as file:
-            file.write(text.getvalue().encode())
+        rows = [
+            [name, *(self.model.index_to_key[row] for row in pair), f"{distance:.6f}"]
+            for name, some in self.pairs.items()
+            for pair, distance in zip(some.tolist(), spaces.distances(self.model, some), strict=True)
+        ]
+        tables.write(path, [["set", "word1", "word2", "distance"], *rows])
 
 
 def contextual_pairs(corpus: Corpus, find: Callable[[str], int | None], window: int, workers: int) -> Pairs:
