@@ -35,6 +35,15 @@ class Timed:
         return json.loads(self.output)
 
 
+def flags(options):
+    """Python's keywords as the words of a command."""
+    words = []
+    for name, value in options.items():
+        flag = f"--{name.replace('_', '-')}"
+        words += [flag] if value is True else [flag, value]
+    return words
+
+
 def run(*command, **variables) -> Timed:
     environment = {name: value for name, value in os.environ.items() if name not in _UNSET} | variables
     line = [sys.executable, "-S", "-c", _WATCHER, *map(str, command)]

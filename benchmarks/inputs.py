@@ -2,12 +2,15 @@
 
 import bz2
 import itertools
+import json
 import re
 import shutil
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from harness import PEER, run
 
 import kaug
@@ -39,7 +42,7 @@ def _kept(suffix=""):
     def decorate(write):
         def path(self):
             if not (whole := self.folder / f"{write.__name__}{suffix}").exists():
-                write(self, partial := self.folder / f"partial{suffix}")
+                write(self, partial := self.folder / f"partial-{whole.name}")
                 partial.rename(whole)
             return whole
 
@@ -60,11 +63,23 @@ class Inputs:
     def pick(self, *values):
         return values[SIZES.index(self.size)]
 
+    def _books(self, path, source):
+        path.mkdir()
+        for book in _files(source)[:: self.pick(10**9, 10, 1)]:
+            (path / book.name).write_bytes(book.read_bytes()[: self.pick(100_000, None, None)])
+
     @_kept()
     def books(self, path):
-        path.mkdir()
-        for book in _files(self.data.books)[:: self.pick(10**9, 10, 1)]:
-            (path / book.name).write_bytes(book.read_bytes()[: self.pick(100_000, None, None)])
+        self._books(path, self.data.books)
+
+    @_kept()
+    def german(self, path):
+        self._books(path, self.data.german)
+
+    @_kept(".parquet")
+    def parquet(self, path):
+        texts = [book.read_text("utf-8", "replace") for book in _files(self.books)]
+        pq.write_table(pa.table({"text": texts}), path, row_group_size=10)
 
     @_kept()
     def prose(self, path):
@@ -103,6 +118,30 @@ class Inputs:
             path.write_bytes(b"".join(file.readlines(self.pick(200_000, 2_000_000, 20_000_000))))
 
     @_kept(".zarr")
+    def trained(self, path):
+        kaug.train(self.tokens, path, pretokenized=True, epochs=1)
+
+    @_kept()
+    def trained_by_gensim(self, path):
+        path.mkdir()
+        run(*PEER, "train", self.tokens, path / "model", json.dumps({"epochs": 1}))
+
+    @_kept(".zarr")
+    def tags(self, path):
+        kaug.train(self.tagged, path, pretokenized=True, preset="cbow-tag-paper", epochs=1)
+
+    @_kept()
+    def tags_pickled(self, path):
+        path.mkdir()
+        kaug.load(self.tags).export(path / "model.bin")
+        run(*PEER, "convert", path / "model.bin", path / "model.kv")
+
+    @_kept(".bin")
+    def fasttext(self, path):
+        options = {"dim": 100, "epochs": 1, "buckets": self.pick(20_000, 200_000, 2_000_000)}
+        kaug.train(self.tokens, pretokenized=True, subwords=True, **options).export(path, format="fasttext")
+
+    @_kept(".zarr")
     def store(self, path):
         """The model's first words, and made-up ones past its end, in 100 dimensions."""
         model, count = kaug.load(self.data.model), self.pick(1_000, 25_000, 250_000)
@@ -118,6 +157,14 @@ class Inputs:
     @_kept(".vec")
     def text(self, path):
         kaug.load(self.store).export(path)
+
+    @_kept(".txt")
+    def glove(self, path):
+        kaug.load(self.store).export(path, format="glove")
+
+    @_kept(".zarr")
+    def retrofitted(self, path):
+        kaug.retrofit(self.store, path)
 
     @_kept()
     def pickled(self, path):
@@ -140,3 +187,16 @@ class Inputs:
     @_kept()
     def queries(self, path):
         self._posts(path, slice(5, None, self.pick(500, 50, 50)))
+
+    @_kept()
+    def few_posts(self, path):
+        self._posts(path, slice(None, None, self.pick(500, 50, 16)))
+
+    @_kept(".zarr")
+    def index(self, path):
+        kaug.index(Inputs(self.data, "tiny").whole_model, self.posts, path)
+
+    @_kept()
+    def index_by_gensim(self, path):
+        path.mkdir()
+        run(*PEER, "index", Inputs(self.data, "tiny").whole_model, self.posts, path / "index")

@@ -12,6 +12,7 @@ from pathlib import Path
 
 SETTINGS = {"vector_size": 300, "window": 5, "negative": 5, "sample": 1e-3, "min_count": 5}
 NAMES = {"dim": "vector_size", "lr": "alpha", "threads": "workers"}
+IMPORTS = {"annotate": ["spacy"]} | {name: ["gensim", "ot"] for name in ("classify", "distances", "search")}
 
 
 def versions():
@@ -35,8 +36,21 @@ def train(text, output, options):
     began = time.perf_counter()
     model.train(corpus_file=text, total_words=model.corpus_total_words, epochs=model.epochs)
     seconds = time.perf_counter() - began
-    model.wv.save_word2vec_format(output, binary=True)
+    if output.endswith(".bin"):
+        model.wv.save_word2vec_format(output, binary=True)
+    else:
+        model.save(output)
     return {"seconds": seconds}
+
+
+def go_on(path, text, output, options):
+    from gensim.models import Word2Vec
+
+    model, options = Word2Vec.load(path), json.loads(options)
+    model.workers = options["threads"]
+    model.build_vocab(corpus_file=text, update=True)
+    model.train(corpus_file=text, total_words=model.corpus_total_words, epochs=options["epochs"])
+    model.save(output)
 
 
 def study(text, output, options, pairs):
@@ -44,8 +58,12 @@ def study(text, output, options, pairs):
     _load(output).evaluate_word_pairs(pairs)
 
 
-def _texts(folder):
-    return (path.read_text("utf-8", "replace") for path in sorted(Path(folder).rglob("*")) if path.is_file())
+def _texts(source):
+    if source.endswith(".parquet"):
+        from pyarrow.parquet import read_table
+
+        return read_table(source)["text"].to_pylist()
+    return (path.read_text("utf-8", "replace") for path in sorted(Path(source).rglob("*")) if path.is_file())
 
 
 def prepare(folder, output):
@@ -57,6 +75,19 @@ def prepare(folder, output):
         for text in _texts(folder):
             for paragraph in text.split("\n\n"):
                 print(*simple_preprocess(paragraph), file=file)
+    Word2Vec(vector_size=1).build_vocab(corpus_file=output)
+
+
+def phrases(text, output):
+    """From tokens to tokens with their phrases joined, and a vocabulary."""
+    from gensim.models import Word2Vec
+    from gensim.models.phrases import ENGLISH_CONNECTOR_WORDS, Phrases
+    from gensim.models.word2vec import LineSentence
+
+    found = Phrases(LineSentence(text), connector_words=ENGLISH_CONNECTOR_WORDS).freeze()
+    with Path(output).open("w", encoding="utf-8") as file:
+        for sentence in LineSentence(text):
+            print(*found[sentence], file=file)
     Word2Vec(vector_size=1).build_vocab(corpus_file=output)
 
 
@@ -90,6 +121,12 @@ def query(path, word):
     _load(path).most_similar(word)
 
 
+def query_subwords(path, word):
+    from gensim.models.fasttext import load_facebook_vectors
+
+    load_facebook_vectors(path).most_similar(word)
+
+
 def second_query(path, word):
     vectors = _load(path)
     vectors.most_similar(word)
@@ -111,25 +148,54 @@ def evaluate(path, pairs, analogies):
     vectors.evaluate_word_analogies(analogies)
 
 
-def classify(path, train, test, workers):
-    """Times a sample of the pairs. The `rest` is what the others would take, on workers that lose no time."""
+def compare(first, second, pairs):
+    for path in (first, second):
+        _load(path).evaluate_word_pairs(pairs)
+
+
+def _words(text):
     from gensim.parsing.preprocessing import STOPWORDS
     from gensim.utils import simple_preprocess
 
-    vectors, draw = _load(path), random.Random(0).choice
-    train, test = (
-        [[word for word in simple_preprocess(text) if word not in STOPWORDS] for text in _texts(folder)]
-        for folder in (train, test)
-    )
-    vectors.wmdistance(train[0], test[0])
+    return [word for word in simple_preprocess(text) if word not in STOPWORDS]
+
+
+def _sample_pairs(vectors, documents, queries, pairs):
+    """Times a sample of the pairs. The `rest` is what the others would take."""
+    draw, sampled = random.Random(0).choice, min(500, int(pairs))
+    vectors.wmdistance(documents[0], queries[0])
     began = time.perf_counter()
-    for _ in range(500):
-        vectors.wmdistance(draw(train), draw(test))
-    return {"rest": (time.perf_counter() - began) * (len(train) * len(test) / 500 / int(workers) - 1)}
+    for _ in range(sampled):
+        vectors.wmdistance(draw(documents), draw(queries))
+    return {"rest": (time.perf_counter() - began) * (pairs / sampled - 1)}
+
+
+def classify(path, train, test, workers):
+    """The workers are taken to lose no time."""
+    train, test = (list(map(_words, _texts(folder))) for folder in (train, test))
+    return _sample_pairs(_load(path), train, test, len(train) * len(test) / int(workers))
+
+
+def distances(path, folder, workers):
+    documents = list(map(_words, _texts(folder)))
+    pairs = len(documents) * (len(documents) - 1) / 2
+    return _sample_pairs(_load(path), documents, documents, pairs / int(workers))
+
+
+def index(path, folder, output):
+    from gensim.similarities import WmdSimilarity
+
+    WmdSimilarity(list(map(_words, _texts(folder))), _load(path), num_best=10).save(output)
+
+
+def search(path, text):
+    from gensim.similarities import WmdSimilarity
+
+    WmdSimilarity.load(path)[_words(text)]
 
 
 if __name__ == "__main__":
-    for module in {"annotate": ["spacy"], "classify": ["gensim", "ot"]}.get(sys.argv[1], ["gensim"]):
+    for module in IMPORTS.get(sys.argv[1], ["gensim"]):
         importlib.import_module(module)
     start = time.perf_counter()
     result = globals()[sys.argv[1]](*sys.argv[2:]) or {}

@@ -6,9 +6,9 @@ import tempfile
 from pathlib import Path
 from statistics import mean
 
-from harness import KAUG, machine, row, run, table
+from harness import KAUG, flags, machine, row, run, table
 
-FASTTEXT_DEFAULTS = ["--lr", 0.05, "--sample", 1e-4, "--noise-power", 0.5]
+FASTTEXT_DEFAULTS = {"lr": 0.05, "sample": 1e-4, "noise_power": 0.5}
 TRAIN_FASTTEXT = """
 import sys, fasttext
 text, output, dim, epochs, threads = sys.argv[1:]
@@ -30,7 +30,7 @@ with open(sys.argv[2], "wb") as file:
 def train_kaug(arguments, dim, seed, vectors):
     model = vectors.with_name("kaug.zarr")
     options = ["--dim", dim, "--epochs", arguments.epochs, "--threads", arguments.threads, "--seed", seed]
-    options += ["--subwords", "--pretokenized", "--overwrite", *FASTTEXT_DEFAULTS]
+    options += ["--subwords", "--pretokenized", "--overwrite", *flags(FASTTEXT_DEFAULTS)]
     timed = run(*KAUG, "train", arguments.text, "-o", model, *options)
     run(*KAUG, "export", model, vectors, "--format", "word2vec")
     return timed
