@@ -39,7 +39,7 @@ def _described(error: OSError) -> str:
 
 def main() -> None:
     """Run a command, and turn a signal or a user's mistake into one message and an exit code."""
-    gc.set_threshold(100_000)  # imports make many objects and no garbage
+    gc.set_threshold(500_000, 1, 1)  # imports make many objects and no garbage; a long run still frees all its own
     atexit.register(gc.freeze)  # nor need they be searched once more at the end
     for number in _SIGNALS:
         signal.signal(number, _stop)

@@ -96,7 +96,7 @@ class StoredArray:
             with path.open("rb") as file:
                 size = file.readinto(buffer.data)
             return _checked(buffer[:size]).view(self.dtype)
-        compressed = _checked(np.fromfile(path, np.uint8))
+        compressed = _checked(np.frombuffer(path.read_bytes(), np.uint8))  # `np.fromfile` would hold the GIL
         if self.dtype == STRING:
             return np.asarray(VLenUTF8().decode(_BLOSC.decode(compressed)))
         values = buffer[:-_CRC_BYTES].view(self.dtype)
@@ -136,12 +136,14 @@ class StoredArray:
 
 
 def write(folder: Path, values: Writable, chunk_bytes: int) -> None:
-    """Make `folder` an array, with about so many bytes of values in each chunk."""
+    """Make `folder` an array, with at most so many bytes of values in each chunk."""
     import zarr  # which a command that only reads need not load
     from zarr.codecs import BloscCodec, Crc32cCodec
 
     row_bytes = values.dtype.itemsize * math.prod(values.shape[1:])
-    chunk_rows = max(1, min(values.shape[0], chunk_bytes // row_bytes))
+    rows = max(1, values.shape[0])
+    chunk_count = math.ceil(rows / max(1, chunk_bytes // row_bytes))
+    chunk_rows = math.ceil(rows / chunk_count)  # so that the last needs next to no padding
     compression = [] if values.dtype.kind == "f" else [BloscCodec(cname="zstd", clevel=1, shuffle="shuffle")]
     array = zarr.create_array(
         folder,

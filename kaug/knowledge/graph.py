@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from kaug.knowledge.lexicon import VERSION, Lexicon, Related
 from kaug.knowledge.links import Links, normal_form
 from kaug.knowledge.parts import ANY
+from kaug.runtime.memory import collector_paused
 
 _LEMMA_WEIGHT = 4  # a word's own lemma counts as a derived word, and as a much surer one than the others
 
@@ -54,6 +55,7 @@ class Graph:
         """For a normal form: the links that lead from it, each with the entry's own spelling."""
         return [(entry, links) for entry in self._spellings.get(key, ()) for links in self._leaving[entry]]
 
+    @collector_paused()
     def entries(self) -> list[str]:
         """Every entry, in its first spelling."""
         first_spellings = {key: spellings[0] for key, spellings in self._spellings.items()}
@@ -105,14 +107,16 @@ def as_lexicon(graph: Graph, relations: Mapping[str, float], stop_words: Contain
     @functools.cache
     def sense_share(entry: str) -> float:
         senses = sum(links.relation == "synonym" for _, links in graph.links_of(normal_form(entry)))
-        return 1 / max(1, senses) if relations else 1.0
+        return 1 / max(1, senses)
 
     def weighed(entry: str, links: Links) -> Related:
-        weight = weights[links.relation] * sense_share(entry) * (1.0 if links.weight is None else links.weight)
+        weight = weights[links.relation] * (1.0 if links.weight is None else links.weight)
         if links.relation == "antonym":
             weight = -weight
-        if relations:
-            weight /= math.sqrt(len(links.others))  # a few each count for more than many
+        if not relations:
+            return Related(links.part, entry, dict.fromkeys(links.others, weight))
+        weight *= sense_share(entry)
+        weight /= math.sqrt(len(links.others))  # a few each count for more than many
         return Related(links.part, entry, {other: weight * math.sqrt(sense_share(other)) for other in links.others})
 
     @functools.cache

@@ -15,6 +15,7 @@ from kaug.knowledge.readers import labels, lists, lmf, mythes, obo, omw, openthe
 from kaug.knowledge.readers.source import LARGEST, Source
 from kaug.knowledge.wordnet import bundle, synsets
 from kaug.runtime.errors import KaugError
+from kaug.runtime.memory import collector_paused
 from kaug.settings.lexicons import WORDNET, Inline
 from kaug.text.splitter import Splitter
 
@@ -167,6 +168,7 @@ def _graph(format_name: str, all_links: Iterable[Links], checksum: str) -> Graph
     return Graph(format_name, links, checksum, size_of(links), [])
 
 
+@collector_paused()
 def load(lexicon: str | Inline, language: str | None = None, encoding: str | None = None) -> Graph:
     """Read a file, a lexicon that `kaug fetch` got, or the rows that a user gave in Python."""
     if not isinstance(lexicon, str):

@@ -14,6 +14,7 @@ from kaug.knowledge import parts
 from kaug.knowledge.lexicon import Lexicon, Related
 from kaug.knowledge.links import normal_form
 from kaug.knowledge.parts import ANY, PARTS
+from kaug.runtime.memory import collector_paused
 from kaug.text.items import Kind, fold, part_of_speech
 
 LemmasOf = Callable[[str], Sequence[str]]  # the base forms of a word, other than itself
@@ -151,6 +152,7 @@ class _Resolver:
                 group.pop(row, None)
 
 
+@collector_paused()
 def resolve(
     keys: Sequence[str],
     lexicon: Lexicon,

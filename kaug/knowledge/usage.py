@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kaug.knowledge.lexicon import Lexicon
+from kaug.knowledge.parts import ANY
 from kaug.knowledge.resolver import Synonyms
 from kaug.runtime.dropped import Dropped
 from kaug.runtime.progress import log
@@ -14,15 +15,15 @@ _SAMPLE_PAIRS = 5
 
 def _sample_pairs(links: Synonyms, keys: Sequence[str]) -> list[str]:
     """Each of a few words, from frequent to rare, with its strongest link."""
-    matrix = links.matrix()
-    linked = np.flatnonzero(np.diff(matrix.indptr))
+    starts = links.starts[ANY : -1 : links.parts]
+    stops = links.starts[ANY + 1 :: links.parts]
+    linked = np.flatnonzero(starts < stops)
     positions = np.unique(np.geomspace(1 + len(linked) / 100, len(linked), _SAMPLE_PAIRS).astype(int)) - 1
     pairs = []
     for row in linked[positions].tolist():
-        start, stop = matrix.indptr[row : row + 2]
-        strongest = start + matrix.data[start:stop].argmax()
-        sign = "=" if matrix.data[strongest] > 0 else "!="
-        pairs.append(f"{keys[row]} {sign} {keys[matrix.indices[strongest]]}")
+        strongest = starts[row] + links.weights[starts[row] : stops[row]].argmax()
+        sign = "=" if links.weights[strongest] > 0 else "!="
+        pairs.append(f"{keys[row]} {sign} {keys[links.rows[strongest]]}")
     return pairs
 
 

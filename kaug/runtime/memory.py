@@ -1,7 +1,10 @@
-"""Keeping memory that has been freed from adding to a command's peak."""
+"""What kaug asks of the allocator and of the garbage collector."""
 
 import ctypes
+import gc
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _M_ARENA_MAX = -8  # in glibc's malloc.h
 
@@ -14,3 +17,15 @@ def share_one_heap() -> None:
     """
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For work that makes very many objects and no cycles. The collector would search them over and over."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -6,6 +6,7 @@ from kaug.settings.corpus import Reading
 from kaug.text import detection, segmenter, tokens
 from kaug.text.scanner import LONGEST_WORD
 from kaug.text.splitter import Splitter
+from kaug.text.wrapping import looks_wrapped
 
 
 def tokenize(
@@ -58,7 +59,7 @@ def tokenize(
     language = None if reading.pretokenized else reading.language or detection.language_of(text)
     segmenter.warn_if_missing(language)
     splitter = Splitter.of(reading, language)
-    is_wrapped = tokens.looks_wrapped(text) if reading.wrapped is None else reading.wrapped
+    is_wrapped = looks_wrapped(text) if reading.wrapped is None else reading.wrapped
 
     # Reading a file drops its byte order mark, which Python's own `open` leaves in the text.
     encoded = tokens.encode([text.removeprefix("\ufeff")], [is_wrapped], reading.pretokenized, splitter)

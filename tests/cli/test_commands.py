@@ -65,7 +65,15 @@ def test_a_mistake_gets_one_message(command, text, stored, tmp_path, words, mess
     assert list(tmp_path.iterdir()) == kept
 
 
-@pytest.mark.parametrize(("words", "also"), [(["--help"], ["numpy", "rich"]), (["query", "{}", "seaa"], [])])
+@pytest.mark.parametrize(
+    ("words", "also"),
+    [
+        (["--help"], ["numpy", "rich"]),
+        (["query", "{}", "seaa"], []),
+        (["evaluate", "{}"], []),
+        (["compare", "{}", "{}"], ["scipy.linalg"]),
+    ],
+)
 def test_quick_commands_load_nothing_heavy(command, stored, words, also):
     done = command(
         *(word.format(stored) for word in words), env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}, check=True

@@ -15,7 +15,7 @@ from kaug.io import decoding
 from kaug.runtime.dropped import Dropped
 from kaug.runtime.errors import KaugError
 from kaug.settings.corpus import Reading
-from kaug.text.tokens import looks_wrapped
+from kaug.text.wrapping import looks_wrapped
 
 LONGEST_RECORD = 1 << 30  # bytes
 

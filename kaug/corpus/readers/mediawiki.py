@@ -7,7 +7,7 @@ from kaug.corpus.readers.format import Format, Survey, Texts, opens_with
 from kaug.corpus.sources import damage, endings, foreign, plan
 from kaug.corpus.sources.contents import Seal
 from kaug.corpus.sources.plan import Source, Span
-from kaug.corpus.wiki import articles, dumps
+from kaug.corpus.wiki import dumps
 from kaug.runtime.dropped import Dropped
 from kaug.settings.corpus import Reading
 
@@ -55,6 +55,8 @@ def _split(source: Source, survey: Survey) -> list[Span]:
 
 
 def _read(span: Span, reading: Reading, dropped: Dropped) -> Texts:
+    from kaug.corpus.wiki import articles  # its many patterns take long to compile, and only a dump needs them
+
     texts = articles.read(span, dropped)
     damage.check(dropped.rows(), reading.allow_damaged)
     return Texts(texts, wrapped=[False] * len(texts), documents=len(texts))

@@ -7,7 +7,6 @@ Models that were trained apart have unrelated axes. The first is then rotated on
 from typing import TypedDict
 
 import numpy as np
-from scipy.linalg import orthogonal_procrustes
 
 from kaug.model.contents import Rows, Vectors
 from kaug.model.model import Model
@@ -107,7 +106,8 @@ def _unit_vectors(first: Model, second: Model, shared: Rows) -> tuple[Vectors, V
 
 def _rotation(first: Vectors, second: Vectors) -> Vectors | None:
     """The rotation that brings the first vectors nearest to the second, or None if they need none."""
-    rotation: Vectors = orthogonal_procrustes(first, second)[0]
+    left, _, right = np.linalg.svd(first.T @ second)  # Schönemann 1966
+    rotation: Vectors = left @ right
     gain = np.median(_distances(first, second, None)) - np.median(_distances(first, second, rotation))
     return rotation if gain >= _LEAST_GAIN else None
 
