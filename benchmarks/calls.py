@@ -68,7 +68,7 @@ def predict(output, path, documents, workers):
 
 
 def distances(output, path, documents, workers):
-    kaug.distances(path, documents, output / "all.npy", workers=workers)
+    kaug.distances(path, documents, output / "all.npy", workers=workers, work=output)
 
 
 if __name__ == "__main__":

@@ -156,7 +156,7 @@ def predict(inputs, data, out):
 
 def distances(inputs, data, out):
     model = Inputs(data, "tiny").whole_model
-    command = ["distances", model, inputs.few_posts, "-o", out / "all.npy", "--workers", data.threads]
+    command = ["distances", model, inputs.few_posts, "-o", out / "all.npy", "--workers", data.threads, "--work", out]
     peer = [*PEER, "distances", model, inputs.few_posts, data.threads]
     return Case(command, ["distances", model, inputs.few_posts, data.threads], peer)
 

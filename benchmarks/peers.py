@@ -149,8 +149,18 @@ def evaluate(path, pairs, analogies):
 
 
 def compare(first, second, pairs):
-    for path in (first, second):
-        _load(path).evaluate_word_pairs(pairs)
+    """Both models' scores, without intervals, and the words that moved most, after a rotation."""
+    from scipy.linalg import orthogonal_procrustes
+
+    first, second = models = _load(first), _load(second)
+    shared = [word for word in first.index_to_key if word in second]
+    before, after = (model.get_normed_vectors()[list(map(model.get_index, shared))] for model in models)
+    rotation, _ = orthogonal_procrustes(before[:10_000], after[:10_000])
+    cosines = (before @ rotation * after).sum(axis=1)
+    for model in models:
+        model.evaluate_word_pairs(pairs)
+        for place in cosines.argsort()[:10]:
+            model.most_similar(shared[place], topn=3)
 
 
 def _words(text):
