@@ -26,7 +26,8 @@ from kaug.settings.phrases import Phrasing
 from kaug.settings.resources import Cluster, Cores
 from kaug.workflow import phrases
 from kaug.workflow.estimates.work import Work
-from kaug.workflow.inputs import Combined, Material, Parsed, Sentences, Source, Texts, examine, key_of
+from kaug.workflow.examining import Source, examine
+from kaug.workflow.inputs import Combined, Material, Parsed, Sentences, Texts, key_of
 from kaug.workflow.resuming import sameness, workspace
 from kaug.workflow.resuming.checksums import Checksum
 from kaug.workflow.resuming.stage import Stage

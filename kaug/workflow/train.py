@@ -35,7 +35,8 @@ from kaug.training.continuing.old import OldModel
 from kaug.training.knowledge import Knowledge
 from kaug.training.subwords import room as subword_room
 from kaug.workflow import continuing, phrases, prepare
-from kaug.workflow.inputs import Combined, Sentences, Source, Texts, examine, key_of
+from kaug.workflow.examining import Source, examine
+from kaug.workflow.inputs import Combined, Sentences, Texts, key_of
 from kaug.workflow.knowledge import reading as lexicons
 from kaug.workflow.resuming import sameness, workspace
 from kaug.workflow.resuming.keys import Key, methods_of

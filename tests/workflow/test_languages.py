@@ -9,7 +9,7 @@ import pytest
 
 import kaug
 from kaug.settings.corpus import Reading
-from kaug.workflow import inputs
+from kaug.workflow import examining
 
 GERMAN = "Der Hund kam am 3. Juni in den Garten. Die Katze schläft auf dem Dach und will nicht essen.\n" * 20
 FRENCH = "L'homme boit de l'eau dans le jardin. Il dit qu'il aime l'arc-en-ciel et les enfants.\n" * 20
@@ -23,7 +23,7 @@ def written(path, text):
 
 
 def language_of(source):
-    return inputs.examine(source, Reading(), 1).language
+    return examining.examine(source, Reading(), 1).language
 
 
 def test_the_language_is_that_of_the_text_in_any_format(tmp_path):
@@ -82,7 +82,7 @@ def test_a_segmented_model_says_that_it_needs_the_segmenter(tmp_path, monkeypatc
 def test_a_corpus_that_was_split_by_english_rules_does_not_pass_for_a_french_one(tmp_path, monkeypatch):
     source = written(tmp_path / "a.txt", FRENCH)
     with monkeypatch.context() as patch:
-        patch.setattr(inputs, "_find_language", lambda *arguments: None)
+        patch.setattr(examining, "_find_language", lambda *arguments: None)
         assert "l'homme" in kaug.prepare(source, tmp_path / "corpus").vocabulary().keys
     with pytest.raises(kaug.KaugError, match="another version of kaug"):
         kaug.prepare(source, tmp_path / "corpus")

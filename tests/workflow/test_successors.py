@@ -9,7 +9,7 @@ import kaug
 from kaug.io import files
 from kaug.runtime import drafts, journal
 from kaug.settings.corpus import Reading
-from kaug.workflow.inputs import examine
+from kaug.workflow.examining import examine
 from kaug.workflow.resuming import workspace
 
 HOLDING_A_WORKSPACE = """
