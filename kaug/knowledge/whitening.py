@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kaug.model.subwords import Subwords
+
 Vectors = NDArray[np.float32]
 
 _SAMPLE_ROWS = 30_000  # the most frequent, whose vectors are the best trained
@@ -54,3 +56,14 @@ def fitted(vectors: Vectors, counts: NDArray[np.int64] | None) -> Whitening:
     matrix = directions / np.sqrt(variances) @ directions.T
     matrix *= np.linalg.norm(sample) / (np.linalg.norm(centred @ matrix) or 1)
     return Whitening(mean.astype(np.float32), matrix.astype(np.float32))
+
+
+def whiten(
+    vectors: Vectors, context_vectors: Vectors | None, subwords: Subwords | None, counts: NDArray[np.int64] | None
+) -> Subwords | None:
+    """Whiten a model's two matrices in place, and return the table of n-grams that goes with them."""
+    transform = fitted(vectors, counts)
+    transform.apply(vectors)
+    if context_vectors is not None:
+        transform.for_contexts().apply(context_vectors)
+    return subwords and subwords.mapped(transform.applied)

@@ -89,10 +89,7 @@ def fit(
     if not math.isfinite(np.einsum("ij,ij->", vectors, vectors)):  # no loss shows a divergence in the very last steps
         raise DivergenceError.in_epoch(settings, settings.epochs - 1, math.inf)
     if settings.whiten:
-        transform = whitening.fitted(vectors, items.counts)
-        transform.apply(vectors)
-        transform.for_contexts().apply(context_vectors)
-        subwords = subwords and subwords.mapped(transform.applied)
+        subwords = whitening.whiten(vectors, context_vectors, subwords, items.counts)
     if links and settings.retrofit:
         retrofit(vectors, links.matrix(), settings.retrofit)
 

@@ -55,11 +55,9 @@ def _retrofitted(
     vectors = model.vectors.copy()
     contents = replace(model._contents, vectors=vectors, origin=None)
     if settings.whiten:
-        transform = whitening.fitted(vectors, model.counts)
-        transform.apply(vectors)
-        contents = replace(contents, subwords=model.subwords and model.subwords.mapped(transform.applied))
-        if model.context_vectors is not None:
-            contents = replace(contents, context=transform.for_contexts().applied(model.context_vectors).view)
+        context = None if model.context_vectors is None else model.context_vectors.copy()
+        subwords = whitening.whiten(vectors, context, model.subwords, model.counts)
+        contents = replace(contents, subwords=subwords, context=None if context is None else context.view)
         vectors[model.blank] = 0
     retrofitting.retrofit(vectors, links.matrix(), settings.strength)
     return contents, summary
