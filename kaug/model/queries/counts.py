@@ -39,22 +39,24 @@ class CountTable:
         column_of_item = np.full(item_count, _ABSENT, np.int32)
         column_of_item[nouns] = np.arange(len(nouns))
         lengths = np.zeros(item_count, np.int32)
-        columns = [np.zeros(0, np.int32)]
-        counts = [np.zeros(0, np.float32)]
+        # These grow in place while the next blocks are unpacked. Joining lists would copy all of it at the end.
+        columns, counts, roots = bytearray(), bytearray(), bytearray()
         for block in blocks:
             block_columns = column_of_item.take(block[:, 1])
             kept = np.flatnonzero(block_columns != _ABSENT)
-            columns.append(block_columns.take(kept))
-            counts.append(block[kept, 2].astype(np.float32))
+            block_counts = block[kept, 2].astype(np.float32)
+            columns.extend(block_columns.take(kept).data)
+            counts.extend(block_counts.data)
+            roots.extend(np.sqrt(block_counts).data)
             first = block[0, 0]
             block_lengths = np.bincount(block[kept, 0] - first)
             lengths[first : first + len(block_lengths)] += block_lengths
 
         shape = (len(relations), len(nouns))
         starts = np.insert(np.cumsum(lengths[relations], dtype=np.int32), 0, 0)
-        table = csr_array((np.concatenate(counts), np.concatenate(columns), starts), shape)
-        del counts, columns  # to make room for the roots
-        return cls(relations, nouns, table, csr_array((np.sqrt(table.data), table.indices, table.indptr), shape))
+        indices = np.frombuffer(columns, np.int32)
+        tables = [csr_array((np.frombuffer(values, np.float32), indices, starts), shape) for values in (counts, roots)]
+        return cls(relations, nouns, *tables)
 
     @cached_property
     def transposed(self) -> Self:
