@@ -2,6 +2,7 @@
 
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -151,26 +152,30 @@ def _read_counter(store: storage.Store, model_path: files.PathLike | None) -> Wo
     )
 
 
+def _read_documents(store: storage.Store, counter: WordCounter) -> DocumentIndex:
+    settings = store.meta["settings"]
+    rows = store.read("document-rows")
+    starts = store.read("starts")
+    masses = csr_array((store.read("masses"), store.read("words"), starts), (len(starts) - 1, len(rows)))
+    supervision = None
+    if settings["weights"] == "supervised":
+        supervision = Supervision(*(store.read(f"supervision-{field.name}") for field in fields(Supervision)))
+    weights, normalize = settings["weights"], settings["normalize"]
+    return DocumentIndex.restore(masses, rows, counter.rows.take, weights, normalize, supervision)
+
+
 def read(path: files.PathLike, model_path: files.PathLike | None) -> IndexContents:
     """Read a whole store, so that it may be replaced while the index is in use."""
     if storage.format_of(files.expanded(path)) == MODEL.name:
         raise KaugError(f"{path} is a model, not an index. To make one: kaug index MODEL --documents DOCS -o INDEX")
     store = storage.Store(path, INDEX)
     settings = store.meta["settings"]
-    entries = _read_entries(store)
-    counter = _read_counter(store, model_path)
-    rows = store.read("document-rows")
-    starts = store.read("starts")
-    masses = csr_array((store.read("masses"), store.read("words"), starts), (len(starts) - 1, len(rows)))
-
-    supervision = None
-    if settings["weights"] == "supervised":
-        supervision = Supervision(*(store.read(f"supervision-{field.name}") for field in fields(Supervision)))
-    documents = DocumentIndex.restore(
-        masses, rows, counter.rows.take, settings["weights"], settings["normalize"], supervision
-    )
+    with ThreadPoolExecutor(1) as pool:  # the texts take about as long to unpack as all the rest
+        entries = pool.submit(_read_entries, store)
+        counter = _read_counter(store, model_path)
+        documents = _read_documents(store, counter)
     return IndexContents(
-        entries=entries,
+        entries=entries.result(),
         word_counts=store.read("counts"),
         documents=documents,
         counter=counter,
