@@ -157,9 +157,8 @@ def test_the_simplex_equals_pot_from_any_start(seed, sources, targets, dim, shap
     problem.targets[:] = np.append(random.normal(size=targets), [-bounds.HUGE] * padding)
     embedding = simplex.Embedding(vectors, np.arange(sources, len(vectors)), 1.01 * costs.max() + 1e-30)
     exact = ot.emd2(problem.supply, problem.demand[:targets], costs / embedding.diameter) * embedding.diameter
-    assert simplex.solve(problem, sources, embedding, float(threshold)) == pytest.approx(
-        exact, abs=1e-10 * embedding.diameter
-    )
+    tree = simplex.optimal_tree(problem, sources, embedding, float(threshold))
+    assert simplex.cost_of(tree) == pytest.approx(exact, abs=1e-10 * embedding.diameter)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

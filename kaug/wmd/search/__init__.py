@@ -9,4 +9,7 @@ Start reading at `searcher`, which takes a query to a `collection` of documents 
 5. `simplex` computes the exact distance of a document that no bound has ruled out, by pivots on a `spanning_tree`.
 
 In each transport problem, the document's words are the sources and the query's words are the targets.
+
+The kernels have loops in place of `max`, `cumsum`, `repeat` and the assignment of an array to a slice. Numba's code for
+those takes over two seconds to compile, and some of it imports SciPy's linear algebra each time that it is loaded.
 """

@@ -70,6 +70,14 @@ def pose(
 
 
 @inner
+def _most_words(documents: Bags, candidates: Indices) -> int:
+    most = 0
+    for document in candidates:
+        most = max(most, documents.starts[document + 1] - documents.starts[document])
+    return most
+
+
+@inner
 def _start_from(problem: TransportProblem, potentials: Floats) -> None:
     for target in range(len(potentials)):
         problem.targets[POTENTIALS, target] = potentials[target] if problem.demand[target] > 0 else -HUGE
@@ -97,8 +105,7 @@ def search(
     `costs[cost_row_of_word[word]]` has a document word's distances to the query's words, rounded down.
     `first_bounds` has a lower bound for each candidate.
     """
-    sizes = documents.starts[candidates + 1] - documents.starts[candidates]
-    problem = bounds.allocate(costs, sizes.max())
+    problem = bounds.allocate(costs, _most_words(documents, candidates))
     saved_potentials = np.empty((len(candidates), costs.shape[1]), np.float32)  # of candidates put back in the queue
     solved = 0
 
@@ -137,13 +144,15 @@ def search(
         if bound > limit:
             continue
         if rounds > rounds_before and bound > next_bound:
-            saved_potentials[position] = problem.targets[POTENTIALS]
+            for target in range(costs.shape[1]):
+                saved_potentials[position, target] = problem.targets[POTENTIALS, target]
             heapq.heappush(queue, (bound, position, rounds, epsilon))
             continue
 
         distance = 0.0
         if mass > _NO_MASS:
-            distance = simplex.solve(problem, sources, query.embedding, _SHORTLIST_EPSILONS * epsilon)
+            tree = simplex.optimal_tree(problem, sources, query.embedding, _SHORTLIST_EPSILONS * epsilon)
+            distance = simplex.cost_of(tree)
         insert_neighbour(query.nearest_distances, query.nearest_documents, round(distance, _DECIMALS), document)
         solved += 1
     return solved

@@ -43,7 +43,10 @@ def _lower_to_least(table: Quantised, slots: Indices, surcharges: Quantised, lea
     # SIMD vectors are loaded and stored as float32, each of which holds two uint16 here.
     cells = table.view(np.float32)
     least_cells = row(least.view(np.float32), 0)
-    surcharge_pairs = np.repeat(surcharges, 2).view(np.float32)
+    doubled = np.empty(2 * len(surcharges), np.uint16)
+    for half in range(len(doubled)):
+        doubled[half] = surcharges[half // 2]
+    surcharge_pairs = doubled.view(np.float32)
     last = len(slots) - 1
     for i in range(0, len(slots), 4):
         j, k, m = min(i + 1, last), min(i + 2, last), min(i + 3, last)

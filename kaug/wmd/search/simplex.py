@@ -119,7 +119,7 @@ def _shortlist(problem: TransportProblem, states: States, threshold: float) -> A
             count = _count_arcs_below(problem, sources, threshold)
 
     unsorted: Arcs = np.empty(count, _ARC)
-    bucket_sizes = np.zeros(_BUCKETS + 2, np.int64)  # shifted by one, so that their running sum gives the starts
+    next_position = np.zeros(_BUCKETS + 2, np.int64)  # at first the buckets' sizes, shifted by one
     count = 0
     for source in range(sources):
         costs = row(problem.costs, problem.cost_rows[source])
@@ -135,10 +135,11 @@ def _shortlist(problem: TransportProblem, states: States, threshold: float) -> A
                 arc.source = source
                 arc.target = sources + target
                 arc.cost = reduced_cost * (_BUCKETS / threshold) if 0 < reduced_cost < threshold else 0
-                bucket_sizes[int(arc.cost) + 1] += 1
+                next_position[int(arc.cost) + 1] += 1
                 count += 1
 
-    next_position = np.cumsum(bucket_sizes)
+    for bucket in range(_BUCKETS + 1):  # the running sum gives their starts
+        next_position[bucket + 1] += next_position[bucket]
     arcs: Arcs = np.empty(min(count, wanted), _ARC)
     for arc in unsorted:
         bucket = int(arc.cost)
@@ -268,7 +269,7 @@ def optimal_tree(problem: TransportProblem, sources: int, embedding: Embedding, 
 
 
 @kernel
-def solve(problem: TransportProblem, sources: int, embedding: Embedding, shortlist_threshold: float) -> float:
-    """The least cost of transport."""
-    cost, _ = _totals(optimal_tree(problem, sources, embedding, shortlist_threshold))
+def cost_of(tree: Tree) -> float:
+    """The cost of transport by a basis's flow."""
+    cost, _ = _totals(tree)
     return cost
