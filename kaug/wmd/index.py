@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from kaug.model.contents import Vectors
 from kaug.model.queries.search import unit
 from kaug.settings.classification import Weights
-from kaug.wmd import weighting
+from kaug.wmd import precompile, weighting
 from kaug.wmd.labels.supervision import Supervision
 from kaug.wmd.labels.voting import Classes
 from kaug.wmd.search.collection import Collection
@@ -160,6 +160,7 @@ class DocumentIndex:
 
     def search(self, queries: Queries, k: int, threads: int) -> Neighbours:
         """The k nearest documents of every query, found in this process."""
+        precompile.start(threads)
         search_block = partial(self.searcher(queries).search, k=k)
         with threadpool_limits(1), ThreadPoolExecutor(threads) as pool:
             return Neighbours.joined(list(pool.map(search_block, queries.blocks())), k)

@@ -22,7 +22,7 @@ from kaug.settings.classification import (
     Voting,
     Weights,
 )
-from kaug.wmd import bags
+from kaug.wmd import bags, precompile
 from kaug.wmd.bags import Bagging, Document
 from kaug.wmd.index import DocumentIndex, Queries
 from kaug.wmd.indexing import answering, entries, store
@@ -255,6 +255,7 @@ class WMDIndex:
             ('A ship.', 0.13, 'ship')
         """
         settings = Searching.of(k=k, moves=moves)
+        precompile.start(cores())
         asked = Asked.of(self.contents, entries.listed([text])[0], ["The query"])
         if asked.queries.masses.nnz == 0:
             raise EmptyDocumentError(f"The model knows no word of {text!r:.60}, stop words aside. Try other words.")
