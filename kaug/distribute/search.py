@@ -19,7 +19,6 @@ from kaug.io import storage
 from kaug.runtime import progress
 from kaug.runtime.errors import KaugError
 from kaug.runtime.progress import log
-from kaug.wmd import precompile
 from kaug.wmd.index import DocumentIndex, Queries
 from kaug.wmd.search.neighbours import Neighbours
 
@@ -115,8 +114,6 @@ def search(
         return local.threads(min(workers, tasks))
 
     if missing:
-        if not backend:
-            precompile.start(workers)
         inputs = scratch / "search"
         search_stores.save_inputs(inputs, index, queries)
         shared = SharedSearch(inputs, scratch, shares.deal(index, queries), k)

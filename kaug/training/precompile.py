@@ -5,41 +5,24 @@ cache: whichever wants the kernel first compiles it, and the other waits. So the
 """
 
 import gc
-import os
-import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 
 from kaug.jit import compiling, simd
+from kaug.runtime import background
 from kaug.training.kernels.sampling import Sampler
 from kaug.training.kernels.shard import NO_SENTENCES
 from kaug.training.parallel import hogwild
 
 
-@contextmanager
-def in_background(objective: str) -> Iterator[None]:
+def in_background(objective: str) -> AbstractContextManager[None]:
     """Compile while the body runs, unless the cache has the kernel."""
-    with ExitStack() as cleanup:
-        if compiling.is_missing_from_cache(hogwild.kernel_for(objective)):
-            compiling.announce()
-            with suppress(OSError):  # as when a job may start no more processes
-                process = cleanup.enter_context(_start(objective))
-                cleanup.callback(process.kill)
-        yield
-
-
-def _start(objective: str) -> subprocess.Popen[bytes]:
-    """The process runs this module and never the user's script. It finds modules where this process does."""
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__, objective],
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-    )
+    if not compiling.is_missing_from_cache(hogwild.kernel_for(objective)):
+        return nullcontext()
+    compiling.announce()
+    return background.running(__name__, objective)
 
 
 def _train_on_nothing(objective: str) -> None:

@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from kaug.jit import compiling
+from kaug.runtime import background
 from kaug.training import precompile
 from kaug.training.parallel import hogwild
 
@@ -18,11 +19,11 @@ def test_the_process_runs_nothing_of_the_users_folder(model, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry])
     (tmp_path / "numpy.py").write_text("raise SystemExit(3)")
-    assert precompile._start("skipgram").wait(100) == 0
+    assert background._start(precompile.__name__, "skipgram").wait(100) == 0
 
 
 def test_no_process_starts_for_a_kernel_in_the_cache(model, monkeypatch):
-    monkeypatch.setattr(precompile, "_start", pytest.fail)
+    monkeypatch.setattr(background, "_start", pytest.fail)
     with precompile.in_background("skipgram"):
         assert not compiling.is_missing_from_cache(hogwild.kernel_for("skipgram"))
 
@@ -30,7 +31,7 @@ def test_no_process_starts_for_a_kernel_in_the_cache(model, monkeypatch):
 def test_the_process_ends_with_a_run_that_fails(monkeypatch):
     process = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(100)"])
     monkeypatch.setattr(compiling, "is_missing_from_cache", lambda _: True)
-    monkeypatch.setattr(precompile, "_start", lambda _: process)
+    monkeypatch.setattr(background, "_start", lambda *_: process)
     with pytest.raises(KeyboardInterrupt), precompile.in_background("skipgram"):
         raise KeyboardInterrupt
     assert process.returncode not in (None, 0)

@@ -14,6 +14,7 @@ from kaug.runtime import drafts, folders
 from kaug.runtime.errors import KaugError
 from kaug.runtime.progress import log
 from kaug.settings.resources import Cluster, SearchResources
+from kaug.wmd import precompile
 from kaug.wmd.index import DocumentIndex, Queries
 from kaug.wmd.search.neighbours import Neighbours
 from kaug.workflow.resuming import workspace
@@ -45,11 +46,17 @@ class BlockSearch:
 def find_backend(
     job: str, inputs: list[object], settings: list[object], resources: SearchResources, cluster: Cluster
 ) -> Backend | None:
-    """Check where a job is to run. The same command gets the same folder for a cluster's job scripts and logs."""
+    """Check where a job is to run. If that is this machine, any missing kernels start to compile.
+
+    The same command gets the same folder for a cluster's job scripts and logs.
+    """
     if resources.work is not None:
         outputs.check(files.expanded(resources.work) / "blocks")
     paths = [str(source) for source in inputs if source is None or isinstance(source, str | os.PathLike)]
-    return clusters.find(cluster.on, f"{job}-{storage.digest(paths, *settings)[:8]}")
+    backend = clusters.find(cluster.on, f"{job}-{storage.digest(paths, *settings)[:8]}")
+    if backend is None:
+        precompile.start(resources.count)
+    return backend
 
 
 @contextmanager
