@@ -95,7 +95,7 @@ class Site:
 
     def logs(self):
         lines = []
-        for path in sorted(self.folder.rglob("*.o[0-9n]*")):
+        for path in sorted([*self.folder.rglob("*.o[0-9n]*"), *self.folder.rglob("workers-*.log")]):
             lines += [f"--- {path}", *path.read_text().splitlines()]
         return "\n".join(line for line in lines if " - INFO - " not in line)
 

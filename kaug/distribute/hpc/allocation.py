@@ -117,7 +117,7 @@ class Allocation:
         taken = self._avoided_hosts | {self._hosts[job] for job in self.jobs()}
         node = next((node for node in self.nodes if node.host not in taken), None)
         if node is None:
-            raise ClusterError("No other node of this job can run a worker. `kaug doctor --on PROFILE` tests them.")
+            raise ClusterError("No other node of this job can run a worker.\n`kaug doctor --on PROFILE` tests them.")
         job = f"{node.host.partition('.')[0]}-{len(self._processes) + 1}"
         path = folder / f"{job}.sh"
         path.write_text(script)

@@ -103,8 +103,9 @@ def worker_address(connection: Connection) -> str:
     """The one address on which a worker listens. Raises `ClusterError` if the driver can't be reached."""
     driver = urlsplit(connection.scheduler_address)
     own = None if connection.network == "hostname" else _interface_address(connection.network)
+    timeout = connection.timeout / 2  # so that the job can say why it failed before the driver cancels it
     try:
-        with socket.create_connection((driver.hostname, driver.port or 0), connection.timeout) as probe:
+        with socket.create_connection((driver.hostname, driver.port or 0), timeout) as probe:
             return own or str(probe.getsockname()[0])
     except OSError as error:
         raise ClusterError(

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from distributed import Client
+from distributed import Client, Scheduler, SchedulerPlugin
 
 from kaug.distribute import dask_internals, local
 from kaug.distribute.hpc import schedulers
@@ -29,6 +29,7 @@ _JOBS_FILE = "jobs.txt"  # the ids of a pool's jobs, for whoever has to clear up
 _EXTRA_FAILURES = 3  # once some job has joined, this many more than one for each job may fail in a row
 _LONGEST_CONNECT_SECONDS = 60
 _SUBMIT_RETRY_SECONDS = 60
+_JOINED_TOPIC = "kaug-joined"  # of the Dask scheduler's events
 
 # The pause between two looks at the queue grows with the time for which jobs have only waited.
 _SHORTEST_POLL_SECONDS = 1
@@ -45,10 +46,21 @@ def worker_script(queue: Queue | Allocation, phase: Phase, folder: Path) -> str:
     return queue.script(phase, "kaug.distribute.hpc.worker", folder / CONNECTION_FILE)
 
 
+def _job_of(worker_name: object) -> str:
+    return str(worker_name).partition("/")[0]  # a worker's name is JOB/NUMBER
+
+
+class _JoinRecorder(SchedulerPlugin):
+    """Notes each job that joins. One can come and go between two polls, above all while the driver waits for it."""
+
+    def add_worker(self, scheduler: Scheduler, worker: str) -> None:
+        scheduler.log_event(_JOINED_TOPIC, _job_of(scheduler.workers[worker].name))
+
+
 @dataclass
 class _Job:
     last_seen: float  # when it last waited in the queue or had a connected worker
-    has_joined: bool = False
+    was_connected: bool = False  # at some poll
 
 
 class _JobPool:
@@ -62,11 +74,13 @@ class _JobPool:
         self._client = client
         self._folder = folder
         self._script = worker_script(queue, phase, folder)
-        self._failures = 0  # jobs in a row that ended without joining
+        self._failures = 0  # jobs in a row that ended before a poll had found them connected
+        self._last_failure = ""  # the message about the last of those
         self._any_joined = False
         self._waiting_since = time.monotonic()
         self._next_poll = 0.0
         self._next_submission = 0.0
+        client.register_plugin(_JoinRecorder())
 
     def maintain(self) -> None:
         """Replace the jobs that have ended. Between polls, this returns at once."""
@@ -81,15 +95,17 @@ class _JobPool:
 
     def _connected_jobs(self) -> set[str]:
         workers = self._client.scheduler_info(n_workers=-1)["workers"].values()
-        jobs = {str(worker["name"]).partition("/")[0] for worker in workers}  # a worker's name is JOB/NUMBER
-        return jobs & self.jobs.keys()
+        return {_job_of(worker["name"]) for worker in workers} & self.jobs.keys()
+
+    def _has_joined(self, job: str) -> bool:
+        return any(joined == job for _, joined in self._client.get_events(_JOINED_TOPIC))
 
     def _poll(self, now: float) -> None:
         connected = self._connected_jobs()
         for job in connected:
-            if not self.jobs[job].has_joined:
+            if not self.jobs[job].was_connected:
                 self._failures = 0
-            self.jobs[job] = _Job(last_seen=now, has_joined=True)
+            self.jobs[job] = _Job(last_seen=now, was_connected=True)
             self._any_joined = True
         unconnected = sorted(self.jobs.keys() - connected)
         if unconnected:
@@ -119,28 +135,37 @@ class _JobPool:
         """Forget a job that has ended. `failure` says what went wrong, in case it never joined."""
         self._waiting_since = time.monotonic()
         self._next_submission = 0.0
-        if self.jobs.pop(job).has_joined:
+        if self.jobs.pop(job).was_connected:
             log.warning("Worker job %s was lost or reached its walltime, and is replaced.", job)
             return
         self._failures += 1
-        host = self._queue.host_of(job)
-        if host:
+        if self._has_joined(job):  # so neither the profile nor its node is at fault
+            self._any_joined = True
+            failure = "was lost just after it joined"
+        elif host := self._queue.host_of(job):
             self._queue.avoid(host)
+            failure = f"on {host} {failure}"
         tail = schedulers.log_tail(job, self._folder) or f"It left no log in {self._folder}. Can the nodes write there?"
-        message = f"Worker job {job}{f' on {host}' if host else ''} {failure}. {tail}"
+        self._last_failure = f"Worker job {job} {failure}. {tail}"
         limit = self._size + _EXTRA_FAILURES if self._any_joined else self._size
         if self._failures >= limit:
-            raise ClusterError(
-                f"{message}\nCheck the profile's network and setup, and run the command again. "
-                "`kaug doctor --on PROFILE` tests them."
-            )
-        log.warning("%s", message)
+            raise self._giving_up()
+        log.warning("%s", self._last_failure)
+
+    def _giving_up(self, *remarks: str) -> ClusterError:
+        remedy = (
+            "Check the profile's network and setup, and run the command again. `kaug doctor --on PROFILE` tests them."
+        )
+        return ClusterError("\n".join([self._last_failure, *remarks, remedy]))
 
     def _submit_missing(self, now: float) -> None:
         while len(self.jobs) < self._size:
             try:
                 job = self._queue.submit(self._script, self._folder)
             except ClusterError as error:  # perhaps the site limits the number of jobs
+                if not self.jobs and self._failures:  # the failed jobs' nodes are avoided, and there may be no other
+                    reason = str(error).partition("\n")[0]
+                    raise self._giving_up(f"It can't be replaced. {reason}") from error
                 if not self.jobs:
                     raise
                 log.warning("Going on with %d of %d worker jobs. %s", len(self.jobs), self._size, error)

@@ -23,7 +23,6 @@ _COMMAND_TIMEOUT = 120  # seconds
 _INVALID_ACCOUNT_SECONDS = 600  # Slurm without accounting gives this reason for a while to jobs that do start
 _LOG_TAIL_BYTES = 16_000
 _LOG_TAIL_LINES = 20
-_DASK_CHATTER = re.compile(r" - distributed\.\S+ - INFO - ")
 
 
 class Refused(ClusterError):
@@ -230,5 +229,5 @@ def log_tail(job: str, folder: Path) -> str:
     if not logs:
         return ""
     text = logs[0].read_bytes()[-_LOG_TAIL_BYTES:].decode(errors="replace")
-    lines = [line for line in text.splitlines() if not _DASK_CHATTER.search(line)][-_LOG_TAIL_LINES:] or ["(nothing)"]
+    lines = text.splitlines()[-_LOG_TAIL_LINES:] or ["(nothing)"]
     return "\n  ".join([f"{logs[0]} ends:", *lines])
