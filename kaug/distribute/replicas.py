@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from kaug.distribute.messages import Abandoned, AllToAll
-from kaug.distribute.workers import Workers, finishes
+from kaug.distribute.workers import STOPPING_SECONDS, Workers, finishes
 from kaug.runtime.errors import ClusterError
 from kaug.runtime.progress import log
 from kaug.training.fit import Summary
@@ -31,7 +31,6 @@ from kaug.training.state import State, checkpoints_in
 
 GATHERING_SECONDS = 60.0  # to wait for the other nodes, once one is there
 _GATHERING_POLL_SECONDS = 0.2
-_STOPPING_SECONDS = 1800  # to wait for the last merge and checkpoint
 _MOST_FAILURES = 8  # attempts in a row that end with no new checkpoint
 
 _Answer = TypeVar("_Answer")
@@ -102,7 +101,8 @@ class _Driver:
                 if failures >= _MOST_FAILURES:
                     raise ClusterError(
                         f"Nodes were lost {failures} times before a checkpoint ({str(cause) or 'cause unknown'}). "
-                        "Give them more memory or walltime, or lower --checkpoint-every, and run the command again."
+                        "Give them more memory or walltime, check that they can reach each other, or lower "
+                        "--checkpoint-every. Then run the command again."
                     ) from None
                 log.warning("A node was lost. Training goes on from %s.", self._last_checkpoint().name)
             else:
@@ -169,7 +169,7 @@ class _Driver:
 
     def _watch(self, futures: "list[Future[_Report]]", addresses: list[str], stopping: bool) -> None:
         """Poll the nodes until all are done. Raises `Abandoned` if one is lost."""
-        deadline = time.monotonic() + _STOPPING_SECONDS if stopping else math.inf
+        deadline = time.monotonic() + STOPPING_SECONDS if stopping else math.inf
         while running := [future for future in futures if not future.done()]:
             finishes(running[0])  # waits a moment
             failed = [future for future in futures if future.status == "error"]

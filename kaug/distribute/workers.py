@@ -2,18 +2,26 @@
 
 import functools
 import operator
+import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from kaug.runtime import stopping
 from kaug.runtime.errors import ClusterError
 
 if TYPE_CHECKING:
     from distributed import Client, Future
 
 Task = Callable[[], Any]
+
+STOPPING_SECONDS = 1800  # that a driver waits for its workers' last checkpoints
+_STOPPING_POLL_SECONDS = 0.2
+
+_running: dict[stopping.Request, str] = {}  # on a worker: each stoppable call's request, and the name of its group
 
 
 def finishes(future: "Future[Any]", seconds: float = 0.5) -> bool:
@@ -54,6 +62,34 @@ def _run_on(client: "Client", maintain: Callable[[], None], tasks: list[Task]) -
         future.release()
 
 
+def _call_stoppably(call: Callable[[], None], group: str) -> None:
+    request = stopping.Request()
+    _running[request] = group
+    try:
+        with stopping.stoppable_by(request):
+            call()
+    finally:
+        del _running[request]
+
+
+def _ask_to_stop(group: str) -> bool:
+    """On a worker, ask a group's calls to stop. Returns whether any is still saving its work."""
+    requests = [request for request, its_group in _running.copy().items() if its_group == group]
+    for request in requests:
+        request.is_made = True
+    return any(request.is_heeded for request in requests)
+
+
+def _stop_calls(client: "Client", group: str) -> None:
+    """Stop a group's calls, whose futures have been released, and wait for their checkpoints."""
+    deadline = time.monotonic() + STOPPING_SECONDS
+    with suppress(Exception):  # the cluster may be gone, and an error here would hide why the run ends
+        while time.monotonic() < deadline:
+            time.sleep(_STOPPING_POLL_SECONDS)  # first, so that workers have dropped the calls that they haven't begun
+            if not any(client.run(_ask_to_stop, group, on_error="ignore").values()):
+                return
+
+
 @dataclass(frozen=True)
 class _NamedTask:
     """A call with a random name. Dask would otherwise name it by hashing every argument, which is slow."""
@@ -92,8 +128,13 @@ class Workers:
         return self.run([functools.partial(function, *values) for values in arguments])
 
     def separately(self, calls: Sequence[Callable[[], None]]) -> Iterator[tuple[int, BaseException]]:
-        """Run calls on the client so that one's failure stops no other. Yields the index and error of each failure."""
-        pending = {index: self.client.submit(operator.call, call, pure=False) for index, call in enumerate(calls)}
+        """Run calls on the client so that one's failure stops no other. Yields the index and error of each failure.
+
+        If the driver ends early, as for a signal, calls that are training first write a checkpoint.
+        """
+        group = uuid.uuid4().hex
+        futures = (self.client.submit(_call_stoppably, call, group, pure=False) for call in calls)
+        pending = dict(enumerate(futures))
         try:
             while pending:
                 oldest = next(iter(pending.values()))
@@ -109,3 +150,5 @@ class Workers:
         finally:
             for future in pending.values():
                 future.release()
+            if pending:
+                _stop_calls(self.client, group)

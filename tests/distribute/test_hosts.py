@@ -4,6 +4,7 @@ These cases are slow, so only `make test-hosts` runs them. The quick ones are in
 """
 
 import json
+import re
 import shlex
 import sys
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from contextlib import contextmanager
 import pytest
 
 import kaug
+from kaug.runtime import journal
 from tests.distribute import sites
 from tests.distribute.sites import as_root, assert_same_as_unbroken, checkpointed, failures, training, until
 from tests.training.test_training import keeps_to_topics
@@ -156,9 +158,28 @@ def test_when_the_drivers_link_stays_down_one_message_ends_the_run_and_it_resume
     with link_down("n1"):
         report = site.wait(run)
     assert report["state"] == "failed"
-    assert "can't reach the driver" in report["error"] + "".join(report["notices"])
+    assert "can't reach the driver" in report["error"], report
+    assert not re.search(r"Traceback|distributed\.", "".join([report["error"], *report["notices"]])), report
+    print(report["error"], *report["notices"], sep="\n==\n")  # XXX
     assert_same_as_unbroken(site, site.submit(*training(site)))
     assert "Resuming from a checkpoint" in site.logs()
+
+
+def test_a_cancelled_studys_models_write_checkpoints(site):
+    site.profile("[train]\njobs = 2")
+    settings = "dim = 16\nsample = 0\nepochs = 50_000"
+    (site.folder / "study.toml").write_text(f'seeds = [1, 2, 3]\n[corpus]\nsource = "{site.text}"\n[train]\n{settings}')
+
+    def two_train(_):
+        statuses = map(journal.STATUS.read, site.folder.glob("study/*/model-*.partial-*/status.json"))
+        return sum(sites.trained({"stages": {}} | status) > 0 for status in statuses) == 2
+
+    run = site.submit("run", "study.toml")
+    first, _ = site.wait(run, two_train)["jobs"]
+    assert not list(site.folder.glob("study/*/*/checkpoint-*"))
+    site.run("scancel", first)
+    site.drain()
+    assert len(list(site.folder.glob("study/*/*/checkpoint-*[1-9]*"))) == 2
 
 
 def test_a_node_without_the_mount_is_named_and_avoided(site):

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kaug.jit.simd import Matrix
-from kaug.runtime import progress
+from kaug.runtime import progress, stopping
 from kaug.runtime.errors import KaugError
 from kaug.settings.training import Training
 from kaug.training.kernels.shard import NO_SENTENCES
@@ -73,6 +73,7 @@ class Trainer:
         self._slices_lock = threading.Lock()
         self._totals_lock = threading.Lock()
         self._pausing = threading.Event()
+        self._stop_request = stopping.Request()
         self._log_progress: Callable[[], None] | None = None
         # Compile the kernel before any clock starts.
         hogwild.train_slice(settings.objective, job.sampler, NO_SENTENCES, 0.0, self._threads[0])
@@ -85,7 +86,9 @@ class Trainer:
         with closing(slices), showing_progress(self._job, lambda: state.sums) as log_progress:
             self._log_progress = log_progress
             if checkpoints:
-                self._train_with_checkpoints(slices, checkpoints)
+                with stopping.heeding() as request:
+                    self._stop_request = request
+                    self._train_with_checkpoints(slices, checkpoints)
             else:
                 self.train(slices)
 
@@ -93,9 +96,11 @@ class Trainer:
         state = self.state
         try:
             while not state.finished:
+                if self._stop_request.is_made:
+                    raise stopping.Stopped
                 self.train(slices, checkpoints.seconds)
                 # A long run keeps its end too, so that a fault while the model is written costs no training.
-                if not state.finished or state.last_checkpoint:
+                if not state.finished or state.last_checkpoint or self._stop_request.is_made:
                     state.save_or_warn(checkpoints.folder)
         except DivergenceError:
             raise  # these vectors are not worth keeping
@@ -136,7 +141,7 @@ class Trainer:
             totals = self._train_slice(corpus_slice, thread)
             with self._totals_lock:
                 self._add_totals(plan.epoch, totals)
-            if self._pausing.is_set():
+            if self._should_rest():
                 return
 
     def _run_sweeps(self, slices: Iterator[Slice], sweeps: Sweeps) -> None:
@@ -150,8 +155,11 @@ class Trainer:
                 for (plan, _, _), totals in zip(sweep, all_totals, strict=True):
                     self.state.mark_done(plan.epoch, slice(plan.first_unit, plan.stop_unit))
                     self._add_totals(plan.epoch, totals)
-                if self._pausing.is_set():
+                if self._should_rest():
                     return
+
+    def _should_rest(self) -> bool:
+        return self._pausing.is_set() or self._stop_request.is_made
 
     def _train_slice(self, corpus_slice: Slice, thread: ThreadState) -> Totals:
         """Train at the learning rate and the synonym rate that the schedules give for the slice."""
