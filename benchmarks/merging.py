@@ -30,9 +30,13 @@ from kaug.settings.training import Training
 from kaug.training.encoding import keep_chances
 from kaug.training.fit import open_stream
 from kaug.training.parallel import merger, merging, rounds, row_use
+from kaug.training.parallel.replica import Request
 from kaug.training.parallel.shared_matrix import SharedMatrix, Team
+from kaug.training.parallel.shared_model import SharedModel
+from kaug.training.totals import Totals
 
 MATRICES = 2
+STEPS = 2  # of a merge: the requests and the answers. Each takes one message to every other node.
 ROW_HEADER_BYTES = 8  # a row's number and its step
 FLOAT_BYTES = 4
 # Bytes of messages a second. A frame of 1514 bytes carries 1448, and every other one is acknowledged with 66.
@@ -119,10 +123,10 @@ def calculate(run, nodes, costs):
         frequent_bytes = size(frequent_rows, merger.FREQUENT_BITS, rounds_left >= 1)
         rare_bytes = size(rare_rows, merger.RARE_BITS, rounds_left >= 2)
         sent = frequent_bytes + rare_bytes
-        messages = (1 + 4 * MATRICES) * (nodes - 1)
+        messages = 2 * STEPS * (nodes - 1)  # for the frequent rows and the rare ones
         computing = (arithmetic + sent * costs.byte_cpu + messages * costs.message) / run.cores
-        waiting = max(0, late - training) + passing(frequent_bytes, 1 + 2 * MATRICES)
-        late = passing(rare_bytes, 2 * MATRICES)
+        waiting = max(0, late - training) + passing(frequent_bytes, STEPS)
+        late = passing(rare_bytes, STEPS)
         is_saved = not rounds_left or since_saved + training > run.checkpoint_every
         since_saved += training + computing + waiting
         total += sent, training, computing, waiting, is_saved * (late + collection)
@@ -143,27 +147,34 @@ def on_each(posts, work, repeats):
 
 
 def merges(posts, rows, dim):
-    """The work of one merge, in which a node changes and wants a random third of the rows.
+    """The work of one merge, in which a node changes and wants a random third of each matrix's rows.
 
     It returns the CPU seconds of the threads for arithmetic, and those that the caller spends while training rests.
     """
     random = np.random.default_rng(0)
     change = random.standard_normal((rows // 3, dim), np.float32)
-    copies = [simd.padded(rows, dim) for _ in posts]
+    copies = [[simd.padded(rows, dim) for _ in range(MATRICES)] for _ in posts]
     teams = [Team(post.node, post.nodes, post.exchange, ThreadPoolExecutor(1), threads=2) for post in posts]
-    matrices = [SharedMatrix("matrix", copy, dim, team) for copy, team in zip(copies, teams, strict=True)]
-    directions = np.eye(merging.DIRECTIONS, copies[0].shape[1], dtype=np.float32)
+    models = [
+        SharedModel([SharedMatrix(copy, dim, team) for copy in own_copies], team, ThreadPoolExecutor(MATRICES))
+        for own_copies, team in zip(copies, teams, strict=True)
+    ]
+    directions = [np.eye(merging.DIRECTIONS, copies[0][0].shape[1], dtype=np.float32)] * MATRICES
+    note = (Request.CONTINUE, np.zeros(len(Totals._fields)))
 
     def merge(post, _):
         post.renew()
-        matrix, pool = matrices[post.node], teams[post.node].pool
+        model, pool = models[post.node], teams[post.node].pool
         used = np.sort(random.choice(rows, len(change), replace=False)).astype(np.int32)
-        copies[post.node][used, :dim] += change
+        for copy in copies[post.node]:
+            copy[used, :dim] += change
         pool_began = pool.submit(time.thread_time).result()
         began = time.thread_time()
-        requests = matrix.requests(used, used, merger.RARE_BITS)
+        requests = [matrix.requests(used, used, merger.RARE_BITS) for matrix in model.matrices]
         own_seconds = time.thread_time() - began
-        matrix.apply(matrix.merge(requests, directions))
+        merged = model.merge(requests, directions, note=note)
+        for matrix, answers in zip(model.matrices, merged.answers, strict=True):
+            matrix.apply(answers)
         return pool.submit(time.thread_time).result() - pool_began, own_seconds
 
     return merge
@@ -189,13 +200,13 @@ def measure(rows=120_000, dim=300, nodes=8, message_bytes=3_000_000):
 
         pair, many = join(2), join(nodes)
         _, seconds = on_each(pair, merges(pair, rows, dim), repeats=7)
-        shared, own = np.median(seconds, axis=0) / (rows // 3)
-        message = np.ones(message_bytes, np.uint8)
+        shared, own = np.median(seconds, axis=0) / (MATRICES * (rows // 3))
+        message = np.ones((message_bytes // dim, dim), np.uint8)
         sending, _ = on_each(pair, lambda post, tag: len(post.exchange(tag, [message, message])), repeats=61)
         (_, small_merge), _ = on_each(many, merges(many, 6 * nodes, dim), repeats=31)
         for post in pair + many:
             post.close()
-    return Costs(shared / dim, own, *sending / (2 * message_bytes), small_merge / (2 * nodes * (nodes - 1)))
+    return Costs(shared / dim, own, *sending / (2 * message_bytes), small_merge / (STEPS * nodes * (nodes - 1)))
 
 
 def wikipedia(link, clump):

@@ -5,6 +5,7 @@ A new release may change any of them. tests/distribute/test_dask_internals.py th
 
 import asyncio
 import os
+import pickle
 import time
 from collections.abc import Callable, Coroutine
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 import dask
 from distributed import Client, Worker
 from distributed.comm.core import Comm, connect
-from distributed.protocol.serialize import ToPickle
+from distributed.protocol.serialize import Serialized
 from distributed.utils import get_ip_interface
 
 
@@ -34,21 +35,36 @@ async def call_handler(worker: Worker, address: str, name: str, **arguments: Any
     Returns the connection, from which `read` takes all that the handler writes, and then None. That comes at once if
     there is no handler of that name. The arguments must be plain enough for MessagePack.
     """
-    comm: Comm = await connect(address, **worker.connection_args)
+    comm: Comm = await connect(address, deserialize=False, **worker.connection_args)
     comm.allow_offload = False
     await comm.write({"op": name, **arguments})
     return comm
 
 
 async def write(comm: Comm, message: object) -> None:
-    """Write any Python object. Its NumPy arrays are not copied, so they must not change until they have arrived."""
+    """Write any Python object. Its matrices are not copied, so they must not change until they have arrived.
+
+    Dask's own pickling takes longer than sending a small message does, and gives every array a frame of its own.
+    """
+    matrices = []
+
+    def stays_in_pickle(buffer: pickle.PickleBuffer) -> bool:
+        if memoryview(buffer).ndim == 1:
+            return True
+        matrices.append(buffer.raw())
+        return False
+
+    pickled = pickle.dumps(message, pickle.HIGHEST_PROTOCOL, buffer_callback=stays_in_pickle)
     comm.allow_offload = False  # or Dask would measure each message, and hand large ones to another thread
-    await comm.write([ToPickle(message)])
+    await comm.write([Serialized({}, [pickled, *matrices])])
 
 
 async def read(comm: Comm) -> Any:
     answer = await comm.read()
-    return answer and answer[0]
+    if answer is None:
+        return None
+    pickled, *matrices = answer[0].frames
+    return pickle.loads(pickled, buffers=matrices)
 
 
 def call_on_event_loop(worker: Worker, function: Callable[..., None], *arguments: Any) -> None:

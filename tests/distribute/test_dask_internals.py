@@ -34,6 +34,7 @@ def test_another_event_loop_reads_what_a_handler_writes_until_it_is_removed(clus
     async def handler(comm, size):
         await dask_internals.write(comm, np.arange(size))
         await dask_internals.write(comm, range(size))  # only pickle can carry a range
+        await dask_internals.write(comm, [np.ones((rows, size), np.uint8) for rows in (2, 0, 100_000)])
 
     async def call(reads):
         comm = await dask_internals.call_handler(reader, writer.address, "test", size=4)
@@ -42,9 +43,11 @@ def test_another_event_loop_reads_what_a_handler_writes_until_it_is_removed(clus
         return answers
 
     dask_internals.add_handler(writer, "test", handler)
-    array, *others = asyncio.run(call(3))
+    array, numbers, matrices, end = asyncio.run(call(4))
     assert array.tolist() == [0, 1, 2, 3]
-    assert others == [range(4), None]
+    assert (numbers, end) == (range(4), None)
+    assert [matrix.sum() for matrix in matrices] == [8, 0, 400_000]
+    assert all(each.flags.writeable for each in (array, *matrices))  # or Numba would compile its kernels again
 
     dask_internals.remove_handler(writer, "test")
     assert asyncio.run(call(1)) == [None]

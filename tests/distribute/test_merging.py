@@ -14,11 +14,16 @@ from kaug.jit import simd
 from kaug.training.kernels.draws import ALIAS, ONE, OWN_VALUE, THRESHOLD
 from kaug.training.parallel import merging, row_use, shared_matrix
 from kaug.training.parallel.shared_matrix import Bits, SharedMatrix, Team
+from kaug.training.parallel.shared_model import SharedModel
 from kaug.training.parallel.trainer import Trainer
 
 ROWS, DIM = 40, 30
 ALL = np.arange(ROWS, dtype=np.int32)
 AXES = np.eye(merging.DIRECTIONS, 32, dtype=np.float32)
+
+
+def answers_for(end, changed=ALL, wanted=ALL, bits=(8, 8), directions=AXES):
+    return end.merge([end.matrices[0].requests(changed, wanted, Bits(*bits))], [directions]).answers[0]
 
 
 class Nodes:
@@ -39,7 +44,7 @@ class Nodes:
 
             self.copies[node][:] = start
             team = Team(node, count, exchange, ThreadPoolExecutor(threads), threads)
-            return SharedMatrix("matrix", self.padded[node], DIM, team)
+            return SharedModel([SharedMatrix(self.padded[node], DIM, team)], team, ThreadPoolExecutor(1))
 
         self.ends = list(map(join, range(count)))
 
@@ -52,10 +57,10 @@ class Nodes:
             copy += change
 
     def merge(self, changed=ALL, wanted=ALL, bits=(8, 8), directions=AXES):
-        self.each(lambda end: end.apply(end.merge(end.requests(changed, wanted, Bits(*bits)), directions)))
+        self.each(lambda end: end.matrices[0].apply(answers_for(end, changed, wanted, bits, directions)))
 
     def model(self):
-        self.each(SharedMatrix.gather)
+        self.each(SharedModel.gather)
         return self.copies[0]
 
 
@@ -128,9 +133,9 @@ def test_a_late_answer_keeps_what_was_learned_meanwhile():
     theirs, ours = noise(2, ROWS, DIM)
     nodes = Nodes(2)
     nodes.learn([0, theirs])
-    answers = nodes.each(lambda end: end.merge(end.requests(ALL, ALL, Bits(8, 8)), AXES))
+    answers = nodes.each(answers_for)
     nodes.learn([ours, 0])
-    nodes.ends[0].apply(answers[0])
+    nodes.ends[0].matrices[0].apply(answers[0])
     np.testing.assert_allclose(nodes.copies[0], theirs + ours, atol=0.03)
 
 

@@ -124,12 +124,15 @@ def test_one_thread_on_each_node_is_reproducible_with_synonyms(client, text, tmp
     assert first.meta["summary"]["synonym_ratio"] == pytest.approx(0.1, abs=0.01)
 
 
-def test_a_slow_link_changes_no_vector(text, tmp_path, monkeypatch):
+def test_a_slow_link_changes_no_vector_and_carries_four_messages_a_round(text, tmp_path, monkeypatch):
     options = SMALL | {"nodes": 2, "epochs": 1}
     monkeypatch.setattr(merger, "FREQUENT_VISITS", 10**9)  # so that all rows are merged during training
     exchange = AllToAll.exchange
 
+    tags = []
+
     def slow_exchange(post, tag, sent):
+        tags.append(tag)
         time.sleep(0.02 * post.node)
         return exchange(post, tag, sent)
 
@@ -138,6 +141,8 @@ def test_a_slow_link_changes_no_vector(text, tmp_path, monkeypatch):
         monkeypatch.setattr(AllToAll, "exchange", slow_exchange)
         slow = kaug.train(text, tmp_path / "slow.zarr", on=own, **options)
     assert np.array_equal(quick.vectors, slow.vectors)
+    # Two to start, four in each round, and one for each matrix to gather the model
+    assert len(set(tags)) == 2 + 4 * slow.meta["summary"]["merging"]["rounds"] + 2
 
 
 def test_divergence_on_a_node_is_named(client, text, tmp_path):

@@ -6,15 +6,15 @@ fixed, so a run's result doesn't depend on the speed of its nodes or of their li
 """
 
 from concurrent.futures import Future, ThreadPoolExecutor
-
-import numpy as np
-from numpy.typing import NDArray
+from itertools import repeat
+from typing import Any
 
 from kaug.jit.simd import Matrix
 from kaug.training.parallel import merging
 from kaug.training.parallel.job import Job
 from kaug.training.parallel.row_use import UsedRows
-from kaug.training.parallel.shared_matrix import Answer, Bits, Exchange, Request, Rows, SharedMatrix, Team
+from kaug.training.parallel.shared_matrix import Answer, Bits, Exchange, Request, SharedMatrix, Team
+from kaug.training.parallel.shared_model import SharedModel
 from kaug.training.state import State
 
 FREQUENT_VISITS = 16  # by one node in one round
@@ -36,73 +36,67 @@ class Merger:
         # With subwords, the rows of their table are merged in place of the inputs that are composed of them.
         inputs, input_visits = (state.table, job.parts.visits) if job.parts else (state.inputs[:rows], job.visits)
         least_visits = FREQUENT_VISITS * nodes * round_count
-        self._sides = [
-            _Side(SharedMatrix("inputs", inputs, dim, team), input_visits >= least_visits, state.outputs, job.visits),
-            _Side(
-                SharedMatrix("outputs", state.outputs[:rows], dim, team),
-                job.visits >= least_visits,
-                state.inputs,
-                job.visits,
-            ),
-        ]
-        self._pool = ThreadPoolExecutor(len(self._sides))  # one matrix is computed while the other travels
+        self._is_frequent = [input_visits >= least_visits, job.visits >= least_visits]
+        matrices = [SharedMatrix(matrix, dim, team) for matrix in (inputs, state.outputs[:rows])]
+        self._side_by_side = ThreadPoolExecutor(2 * len(matrices))  # for the frequent rows and the rare ones of each
+        self._model = SharedModel(matrices, team, self._side_by_side)
+        self._background = ThreadPoolExecutor(1)
+
+        # The rule for each matrix takes its directions from the other.
+        self._others = [state.outputs[: merging.SAMPLE_ROWS], state.inputs[: merging.SAMPLE_ROWS]]
+        self._visits = job.visits
+        self._directions = self._find_directions(self._others)
+        self._late: Future[list[list[Answer]]] = self._background.submit(lambda: [[] for _ in matrices])
 
     @property
     def sent_bytes(self) -> int:
-        return sum(side.matrix.sent_bytes for side in self._sides)
+        return self._model.sent_bytes
 
-    def merge(self, used: UsedRows, next_used: UsedRows, used_after_next: UsedRows) -> None:
-        """Send what the last round has changed. Returns when the next round can be trained."""
-        late_requests = list(self._pool.map(_Side.merge_frequent, self._sides, used, next_used, used_after_next))
-        for side, requests in zip(self._sides, late_requests, strict=True):
-            side.start_late(requests)
+    def merge(self, note: Any, used: UsedRows, next_used: UsedRows, used_after_next: UsedRows) -> list[Any]:
+        """Send what the last round has changed. Returns each node's `note`, once the next round can be trained."""
+        late_answers = self._late.result()
+        frequent = self._background.submit(self._merge_frequent, note, used, next_used)
+        # While those travel. No row is both frequent and rare.
+        self._apply(late_answers)
+        rare_requests = self._requests(used, used_after_next, are_frequent=False)
+        notes = frequent.result()
+        self._late = self._background.submit(self._merge_rare, rare_requests, [other.copy() for other in self._others])
+        return notes
 
     def gather(self) -> None:
         """Give the first node the whole model, with all that has been sent."""
-        list(self._pool.map(_Side.gather, self._sides))
+        self._late.result()
+        self._model.gather()
 
     def close(self) -> None:
         """After a fault, some threads wait for messages until the attempt is ended, so this can't wait for them."""
-        for pool in (self._pool, self._arithmetic, *(side.background for side in self._sides)):
+        for pool in (self._background, self._side_by_side, self._arithmetic):
             pool.shutdown(wait=False, cancel_futures=True)
 
+    def _merge_frequent(self, note: Any, used: UsedRows, next_used: UsedRows) -> list[Any]:
+        requests = self._requests(used, next_used, are_frequent=True)
+        merged = self._model.merge(requests, self._directions, note=note)
+        self._apply(merged.answers)
+        return merged.notes
 
-class _Side:
-    """The merges of one of the two matrices. The rule takes its directions from the `other`."""
+    def _merge_rare(self, requests: list[list[Request]], others: list[Matrix]) -> list[list[Answer]]:
+        merged = self._model.merge(requests, self._directions, _RARE_BOOST)
+        self._directions = self._find_directions(others)
+        return merged.answers
 
-    def __init__(
-        self, matrix: SharedMatrix, is_frequent: NDArray[np.bool_], other: Matrix, other_visits: NDArray[np.float64]
-    ) -> None:
-        self.matrix = matrix
-        self.background = ThreadPoolExecutor(1)
-        self._is_frequent = is_frequent
-        self._other = other[: merging.SAMPLE_ROWS]
-        self._other_visits = other_visits
-        self._directions = merging.principal_directions(self._other, other_visits)
-        self._late: Future[list[Answer]] = self.background.submit(list)
+    def _requests(self, changed: UsedRows, wanted: UsedRows, are_frequent: bool) -> list[list[Request]]:
+        """For each matrix, the requests for either its frequent rows or its rare ones."""
+        bits = FREQUENT_BITS if are_frequent else RARE_BITS
 
-    def merge_frequent(self, used: Rows, next_used: Rows, used_after_next: Rows) -> list[Request]:
-        """Do all that needs training to rest. Returns the requests for the rare rows."""
-        matrix = self.matrix
-        matrix.apply(self._late.result())
-        frequent = matrix.requests(self._frequent(used), self._frequent(next_used), FREQUENT_BITS)
-        matrix.apply(matrix.merge(frequent, self._directions))
-        return matrix.requests(self._rare(used), self._rare(used_after_next), RARE_BITS)
+        def of_matrix(index: int) -> list[Request]:
+            is_frequent = self._is_frequent[index]
+            chosen = [rows[is_frequent[rows] == are_frequent] for rows in (changed[index], wanted[index])]
+            return self._model.matrices[index].requests(chosen[0], chosen[1], bits)
 
-    def start_late(self, requests: list[Request]) -> None:
-        self._late = self.background.submit(self._merge_late, requests, self._other.copy())
+        return list(self._side_by_side.map(of_matrix, range(len(changed))))
 
-    def gather(self) -> None:
-        self._late.result()
-        self.matrix.gather()
+    def _apply(self, answers: list[list[Answer]]) -> None:
+        list(self._side_by_side.map(SharedMatrix.apply, self._model.matrices, answers))
 
-    def _merge_late(self, requests: list[Request], other: Matrix) -> list[Answer]:
-        answers = self.matrix.merge(requests, self._directions, _RARE_BOOST)
-        self._directions = merging.principal_directions(other, self._other_visits)
-        return answers
-
-    def _frequent(self, rows: Rows) -> Rows:
-        return rows[self._is_frequent[rows]]
-
-    def _rare(self, rows: Rows) -> Rows:
-        return rows[~self._is_frequent[rows]]
+    def _find_directions(self, others: list[Matrix]) -> list[Matrix]:
+        return list(self._side_by_side.map(merging.principal_directions, others, repeat(self._visits)))

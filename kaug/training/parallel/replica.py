@@ -67,7 +67,6 @@ class Replica:
         self._node = node
         self._nodes = nodes
         self._threads = threads
-        self._exchange = exchange
         self._trainer = Trainer(job, threads, nodes)
         self.state = self._trainer.state
         self.costs = Costs()
@@ -143,23 +142,22 @@ class Replica:
         yield from [nothing] * _ROUNDS_AHEAD
 
     def _synchronise(self, request: Request, *rows: UsedRows) -> Request:
-        """Merge, given the rows of the last round and of the next two. Returns the request that is granted."""
+        """Merge, given the rows of the last round and of the next two, and add up the nodes' totals for the round.
+
+        Returns the request that is granted.
+        """
         began = time.monotonic()
-        granted = self._agree(self.state.epoch, request)
+        epoch = self.state.epoch
+        note = (request, self.state.sums[epoch] - self.agreed_sums[epoch])
+        notes = self._merger.merge(note, *rows) if self._merger else [note]
+        requests, totals = zip(*notes, strict=True)
+        self.agreed_sums[epoch] += np.sum(totals, axis=0)
+        self.state.sums[epoch] = self.agreed_sums[epoch]
+        granted = Request(max(requests))
         if self._merger:
-            self._merger.merge(*rows)
             if self.state.finished or granted != Request.CONTINUE:
                 self._merger.gather()
             self.costs.sent_bytes = self._merger.sent_bytes
         self.costs.rounds += 1
         self.costs.merge_seconds += time.monotonic() - began
         return granted
-
-    def _agree(self, epoch: int, request: Request) -> Request:
-        """Add up the nodes' totals for the round. Returns the highest of their requests."""
-        own_totals = self.state.sums[epoch] - self.agreed_sums[epoch]
-        answers = self._exchange(("sums", self.costs.rounds), [(request, own_totals)] * self._nodes)
-        requests, totals = zip(*answers, strict=True)
-        self.agreed_sums[epoch] += np.sum(totals, axis=0)
-        self.state.sums[epoch] = self.agreed_sums[epoch]
-        return Request(max(requests))

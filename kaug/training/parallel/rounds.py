@@ -15,7 +15,7 @@ _MOST_ROUNDS = 32
 _ROUNDS_ALONE = 2  # a lone node rests only to report and to write checkpoints
 _LONGEST_ROUND = 8 * SLICE_UNITS  # work units for each thread
 _ALWAYS_USED_NODES = 32
-_WORDS_PER_PEER = 150_000  # that a thread trains in about the time of an epoch's messages with one other node
+_WORDS_PER_PEER = 150_000  # that a thread trains in about twice the time of an epoch's messages with one node
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def most_nodes(words: int, threads: int) -> int:
     """How many nodes are worth using for an epoch of so many words.
 
     A node's training shrinks as 1/N, but it exchanges messages with all others, whose cost grows as N. Their sum is
-    least where the two are equal.
+    least where the two are equal. The limit lies below that, since shorter rounds also hide less of the merging.
     """
     return max(_ALWAYS_USED_NODES, math.isqrt(words // (threads * _WORDS_PER_PEER)))
 

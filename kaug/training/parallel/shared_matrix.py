@@ -8,7 +8,7 @@ that the copy less the base is what it has learned and not yet sent. So what rou
 with the next (error feedback, Seide et al. 2014), and an answer that comes late keeps what was learned meanwhile.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -28,7 +28,6 @@ Rows = NDArray[np.int32]
 
 ROWS_FOR_A_THREAD = 1024  # fewer are not worth handing over
 GATHERED_VALUES = 1 << 25  # that the first node receives at once
-_NOTHING = np.zeros(0, np.float32)
 
 
 class Bits(NamedTuple):
@@ -86,23 +85,21 @@ class Team:
 
     def by_owner(self, rows: Rows) -> tuple[Rows, list[slice]]:
         """The rows in order of their owners, and each owner's stretch of them."""
-        owners = (rows % self.nodes).astype(np.uint16)  # NumPy sorts these in linear time
-        bounds = np.cumsum(np.bincount(owners, minlength=self.nodes)).tolist()
-        return rows[np.argsort(owners, kind="stable")], [slice(*pair) for pair in pairwise([0, *bounds])]
+        ordered = np.empty_like(rows)
+        ends = np.zeros(self.nodes, np.int64)
+        _sort_by_owner(rows, ordered, ends)
+        return ordered, [slice(*pair) for pair in pairwise([0, *ends.tolist()])]
 
 
 class SharedMatrix:
-    """All nodes must hold the same values when they make theirs. Only `merge` may run while the copy is trained."""
+    """All nodes must hold the same values when they make theirs. Only `serve` may run while the copy is trained."""
 
-    def __init__(self, name: str, copy: Matrix, dim: int, team: Team) -> None:
-        self.sent_bytes = 0
-        self._name = name
+    def __init__(self, copy: Matrix, dim: int, team: Team) -> None:
         self._copy = copy
         self._base = copy.copy()
         self._owned = copy[team.node :: team.nodes].copy()
         self._dim = dim
         self._team = team
-        self._exchanges = 0
 
     def requests(self, changed: Rows, wanted: Rows, bits: Bits) -> list[Request]:
         """A request for each owner. The changes in them count as sent."""
@@ -117,36 +114,32 @@ class SharedMatrix:
             for changed_part, wanted_part in zip(changed_parts, wanted_parts, strict=True)
         ]
 
-    def merge(self, requests: list[Request], directions: Matrix, boost: float = 1.0) -> list[Answer]:
-        """Send the requests, serve those of all nodes, and return each owner's answer."""
-        received = self._exchange(requests)
-        self._merge_changes(received, directions, boost)
-        answers = self._exchange(self._read_owned(received))
-        return [
-            Answer(request.wanted, values._replace(steps=_usual(values.steps), codes=_usual(values.codes)))
-            for request, values in zip(requests, answers, strict=True)
-        ]
+    def serve(self, requests: Sequence[Request], directions: Matrix, boost: float) -> list[Quantised]:
+        """As an owner, merge the changes in all nodes' requests. Returns the rows that each node wants."""
+        self._merge_changes(requests, directions, boost)
+        return self._read_owned(requests)
 
     def apply(self, answers: list[Answer]) -> None:
         """Bring rows of the copy up to date. No changes may have been taken since the answers' requests."""
         self._team.share_out_answers(lambda rows, values: _rebase(values, rows, self._copy, self._base), answers)
 
-    def gather(self) -> None:
-        """Set the first node's whole copy to the owners' rows, exactly."""
+    def gather(self, tag: Hashable) -> int:
+        """Set the first node's whole copy to the owners' rows, exactly. Returns the bytes that this node has sent."""
         nodes = self._team.nodes
         block_rows = max(1, GATHERED_VALUES // (self._dim * nodes))  # of each owner
         for first in range(0, len(self._copy), block_rows * nodes):
             own_rows = np.ascontiguousarray(self._owned[first // nodes :][:block_rows, : self._dim])
-            received = self._exchange([own_rows, *[_NOTHING] * (nodes - 1)])
+            received = self._team.exchange((tag, first), [own_rows, *[None] * (nodes - 1)])
             if self._team.node == 0:
                 list(self._team.pool.map(self._overwrite, range(first, first + nodes), received))
+        return self._owned[:, : self._dim].nbytes if self._team.node else 0
 
     def _overwrite(self, first: int, values: Matrix) -> None:
         rows = slice(first, first + len(values) * self._team.nodes, self._team.nodes)
         self._copy[rows, : self._dim] = values
         self._base[rows, : self._dim] = values
 
-    def _merge_changes(self, requests: list[Request], directions: Matrix, boost: float) -> None:
+    def _merge_changes(self, requests: Sequence[Request], directions: Matrix, boost: float) -> None:
         changes = quantising.concatenate(request.changes for request in requests)
         rows = np.concatenate([request.changed for request in requests]) // self._team.nodes
         by_row, bounds = merging.group_by_row(rows)
@@ -157,7 +150,7 @@ class SharedMatrix:
 
         self._team.share_out(merge, max(0, len(bounds) - 1))
 
-    def _read_owned(self, requests: list[Request]) -> list[Quantised]:
+    def _read_owned(self, requests: Sequence[Request]) -> list[Quantised]:
         answers = [
             Answer(wanted // self._team.nodes, quantising.allocate(len(wanted), bits, self._dim))
             for _, _, wanted, bits in requests
@@ -165,15 +158,21 @@ class SharedMatrix:
         self._team.share_out_answers(lambda rows, values: _read(self._owned, rows, values), answers)
         return [answer.values for answer in answers]
 
-    def _exchange(self, messages: list[Any]) -> list[Any]:
-        self._exchanges += 1
-        self.sent_bytes += sum(message.nbytes for node, message in enumerate(messages) if node != self._team.node)
-        return self._team.exchange((self._name, self._exchanges), messages)
 
-
-def _usual(array: NDArray[Any]) -> NDArray[Any]:
-    """Arrays can arrive read-only or unaligned, and Numba would compile the kernels again for each such kind."""
-    return np.require(array, requirements=["WRITEABLE", "ALIGNED", "C_CONTIGUOUS"])
+@kernel
+def _sort_by_owner(rows: Rows, ordered: Rows, ends: NDArray[np.int64]) -> None:
+    """A counting sort. `ends` has a zero for each node, and gets the end of each one's rows in `ordered`."""
+    nodes = np.uint32(len(ends))
+    for row in rows:
+        ends[np.uint32(row) % nodes] += 1
+    start = 0
+    for owner, count in enumerate(ends):
+        ends[owner] = start
+        start += count
+    for row in rows:
+        owner = np.uint32(row) % nodes
+        ordered[ends[owner]] = row
+        ends[owner] += 1
 
 
 @inner
