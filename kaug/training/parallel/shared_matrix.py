@@ -170,7 +170,7 @@ def _sort_by_owner(rows: Rows, ordered: Rows, ends: NDArray[np.int64]) -> None:
         ends[owner] = start
         start += count
     for row in rows:
-        owner = np.uint32(row) % nodes
+        owner = int(np.uint32(row) % nodes)
         ordered[ends[owner]] = row
         ends[owner] += 1
 
