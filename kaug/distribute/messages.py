@@ -8,6 +8,7 @@ costs twice as much as writing: this way, reading has threads of its own, and th
 import asyncio
 import threading
 import time
+from collections import deque
 from collections.abc import Hashable
 from typing import Any
 
@@ -19,6 +20,9 @@ from kaug.distribute import dask_internals
 _LEASE_SECONDS = 120  # how long a worker goes on without hearing from the driver, which may have been killed
 _POLL_SECONDS = 0.2  # how soon threads notice a lost connection or an expired lease
 _READING_THREADS = 2  # TLS and sockets release the GIL
+_MOST_AHEAD = 2  # how many more messages of an exchange a node may have sent than it has received
+
+_Tagged = tuple[Hashable, Any]  # a tag and a message
 
 
 class Abandoned(Exception):
@@ -40,8 +44,10 @@ class AllToAll:
         self._addresses = addresses
         # Each node starts with the next, so that they don't all write to the same one first.
         self._others = [(self.node + offset) % self.nodes for offset in range(1, self.nodes)]
-        # By receiver: tags with their messages, and None at the end
-        self._unsent: list[asyncio.Queue[tuple[Hashable, Any] | None]] = [asyncio.Queue() for _ in addresses]
+        self._held: dict[
+            Hashable, deque[tuple[int, _Tagged]]
+        ] = {}  # by tag: messages not yet due, with their receivers
+        self._unsent: list[asyncio.Queue[_Tagged | None]] = [asyncio.Queue() for _ in addresses]  # None ends each
         self._received: dict[Hashable, dict[int, Any]] = {}  # by tag, then by sender
         self._changed = threading.Condition()
         self._fault = ""
@@ -62,7 +68,8 @@ class AllToAll:
     def close(self) -> None:
         """End all connections, and raise `Abandoned` in every thread that waits for messages."""
         dask_internals.remove_handler(self._worker, self.name)
-        dask_internals.call_on_event_loop(self._worker, self._enqueue, [None] * self.nodes)
+        for receiver in self._others:
+            self._enqueue(receiver, None)
         with self._changed:
             self._lease_end = 0.0
             self._changed.notify_all()
@@ -72,11 +79,12 @@ class AllToAll:
 
         This is MPI's all-to-all. Several threads may call it at once, each with a tag of its own.
         """
-        self._keep(tag, self.node, messages[self.node])
-        dask_internals.call_on_event_loop(self._worker, self._enqueue, [(tag, message) for message in messages])
         with self._changed:
+            self._held[tag] = deque((receiver, (tag, messages[receiver])) for receiver in self._others)
+            self._keep(tag, self.node, messages[self.node])
             while not self._fault and self._is_leased():
                 if len(self._received[tag]) == self.nodes:
+                    del self._held[tag]
                     by_sender = self._received.pop(tag)
                     return [by_sender[sender] for sender in range(self.nodes)]
                 self._changed.wait(_POLL_SECONDS)
@@ -89,12 +97,22 @@ class AllToAll:
         with self._changed:
             by_sender = self._received.setdefault(tag, {})
             by_sender[sender] = message
+            self._release(tag)
             if len(by_sender) == self.nodes:
                 self._changed.notify_all()
 
-    def _enqueue(self, by_receiver: list[tuple[Hashable, Any] | None]) -> None:
-        for receiver in self._others:
-            self._unsent[receiver].put_nowait(by_receiver[receiver])
+    def _release(self, tag: Hashable) -> None:
+        """Send a further message for each that has come, as MPI's pairwise exchange does.
+
+        If all went at once, they would overflow the queues of the link, and TCP would pause to recover what was lost.
+        """
+        held = self._held.get(tag)
+        still_to_come = self.nodes - len(self._received[tag])
+        while held and len(held) > still_to_come - _MOST_AHEAD:
+            self._enqueue(*held.popleft())
+
+    def _enqueue(self, receiver: int, tagged: _Tagged | None) -> None:
+        dask_internals.call_on_event_loop(self._worker, self._unsent[receiver].put_nowait, tagged)
 
     async def _write_to(self, comm: Comm, receiver: int) -> None:
         while tagged := await self._unsent[receiver].get():

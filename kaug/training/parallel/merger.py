@@ -55,7 +55,8 @@ class Merger:
     def merge(self, note: Any, used: UsedRows, next_used: UsedRows, used_after_next: UsedRows) -> list[Any]:
         """Send what the last round has changed. Returns each node's `note`, once the next round can be trained."""
         late_answers = self._late.result()
-        frequent = self._background.submit(self._merge_frequent, note, used, next_used)
+        frequent_requests = self._requests(used, next_used, are_frequent=True)
+        frequent = self._background.submit(self._merge_frequent, frequent_requests, note)
         # While those travel. No row is both frequent and rare.
         self._apply(late_answers)
         rare_requests = self._requests(used, used_after_next, are_frequent=False)
@@ -73,8 +74,7 @@ class Merger:
         for pool in (self._background, self._side_by_side, self._arithmetic):
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def _merge_frequent(self, note: Any, used: UsedRows, next_used: UsedRows) -> list[Any]:
-        requests = self._requests(used, next_used, are_frequent=True)
+    def _merge_frequent(self, requests: list[list[Request]], note: Any) -> list[Any]:
         merged = self._model.merge(requests, self._directions, note=note)
         self._apply(merged.answers)
         return merged.notes
