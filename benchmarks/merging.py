@@ -39,6 +39,7 @@ MATRICES = 2
 STEPS = 2  # of a merge: the requests and the answers. Each takes one message to every other node.
 ROW_HEADER_BYTES = 8  # a row's number and its step
 FLOAT_BYTES = 4
+MEASUREMENTS = 5  # of the costs, whose medians are used. That of a byte varies by half from one to the next.
 # Bytes of messages a second. A frame of 1514 bytes carries 1448, and every other one is acknowledged with 66.
 MEGABIT = 1e6 / 8 * 1448 / (1514 + 66 / 2)
 WIKIPEDIA_CLUMP = 1.45  # as --corpus measures it on the sample
@@ -52,6 +53,7 @@ class Costs(NamedTuple):
     """Seconds. A node receives as many bytes and messages as it sends, and the costs are for both."""
 
     value: float  # of CPU, shared by all threads, for a value that goes to its owner and comes back
+    owners_value: float  # the part of that which the owner does
     row: float  # of CPU, on one thread for each matrix, likewise for a row
     byte_cpu: float  # of CPU, on all threads together
     byte: float  # on the clock, with no limit from the link
@@ -80,7 +82,7 @@ class Outcome(NamedTuple):
     sent_bytes: float
     training: float
     computing: float  # for merges and messages
-    waiting: float  # for merges' messages, where training doesn't hide them
+    waiting: float  # for merges' messages, where neither training nor arithmetic hides them
     collecting: float  # checkpoints and the finished model
 
     @property
@@ -116,6 +118,9 @@ def calculate(run, nodes, costs):
 
     collection = passing(MATRICES * len(run.counts) * run.dim * FLOAT_BYTES * others, MATRICES)
     arithmetic = (frequent_rows + rare_rows) * (run.dim * costs.value + costs.row * max(1, run.cores / MATRICES))
+    # While the frequent rows' requests travel, a node applies the late answers and takes the rare rows' changes.
+    meanwhile = rare_rows * run.dim * (costs.value - costs.owners_value) / run.cores
+    hidden = min(meanwhile, passing(size(frequent_rows, merger.FREQUENT_BITS, False), 1))
     total = np.zeros(5)  # the fields of `Outcome`
     late = 0.0  # the seconds that the rare rows of the last round still need
     since_saved = 0.0
@@ -125,7 +130,7 @@ def calculate(run, nodes, costs):
         sent = frequent_bytes + rare_bytes
         messages = 2 * STEPS * (nodes - 1)  # for the frequent rows and the rare ones
         computing = (arithmetic + sent * costs.byte_cpu + messages * costs.message) / run.cores
-        waiting = max(0, late - training) + passing(frequent_bytes, STEPS)
+        waiting = max(0, late - training) + passing(frequent_bytes, STEPS) - hidden
         late = passing(rare_bytes, STEPS)
         is_saved = not rounds_left or since_saved + training > run.checkpoint_every
         since_saved += training + computing + waiting
@@ -149,7 +154,8 @@ def on_each(posts, work, repeats):
 def merges(posts, rows, dim):
     """The work of one merge, in which a node changes and wants a random third of each matrix's rows.
 
-    It returns the CPU seconds of the threads for arithmetic, and those that the caller spends while training rests.
+    It returns the CPU seconds of the threads for arithmetic, those among them that go to serving, and those that the
+    caller spends while training rests.
     """
     random = np.random.default_rng(0)
     change = random.standard_normal((rows // 3, dim), np.float32)
@@ -172,10 +178,12 @@ def merges(posts, rows, dim):
         began = time.thread_time()
         requests = [matrix.requests(used, used, merger.RARE_BITS) for matrix in model.matrices]
         own_seconds = time.thread_time() - began
+        serving_began = pool.submit(time.thread_time).result()
         merged = model.merge(requests, directions, note=note)
+        serving_seconds = pool.submit(time.thread_time).result() - serving_began
         for matrix, answers in zip(model.matrices, merged.answers, strict=True):
             matrix.apply(answers)
-        return pool.submit(time.thread_time).result() - pool_began, own_seconds
+        return pool.submit(time.thread_time).result() - pool_began, serving_seconds, own_seconds
 
     return merge
 
@@ -200,13 +208,14 @@ def measure(rows=120_000, dim=300, nodes=8, message_bytes=3_000_000):
 
         pair, many = join(2), join(nodes)
         _, seconds = on_each(pair, merges(pair, rows, dim), repeats=7)
-        shared, own = np.median(seconds, axis=0) / (MATRICES * (rows // 3))
+        shared, serving, own = np.median(seconds, axis=0) / (MATRICES * (rows // 3))
         message = np.ones((message_bytes // dim, dim), np.uint8)
         sending, _ = on_each(pair, lambda post, tag: len(post.exchange(tag, [message, message])), repeats=61)
         (_, small_merge), _ = on_each(many, merges(many, 6 * nodes, dim), repeats=31)
         for post in pair + many:
             post.close()
-    return Costs(shared / dim, own, *sending / (2 * message_bytes), small_merge / (STEPS * nodes * (nodes - 1)))
+    small_message = small_merge / (STEPS * nodes * (nodes - 1))
+    return Costs(shared / dim, serving / dim, own, *sending / (2 * message_bytes), small_message)
 
 
 def wikipedia(link, clump):
@@ -272,16 +281,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gigabits", type=float, default=10, help="of each node's link")
     parser.add_argument("--clump", type=float, default=WIKIPEDIA_CLUMP, help="1 if words fall at random")
-    parser.add_argument("--costs", type=float, nargs=5, help="as printed, in place of measuring them")
+    parser.add_argument("--costs", type=float, nargs=len(Costs._fields), help="as printed, in place of measuring them")
     parser.add_argument("--corpus", help="a prepared one")
     shape = ("NODES", "MEGABITS", "EPOCHS", "CHECKPOINT_SECONDS")
     parser.add_argument("--check", type=float, nargs=4, action="append", metavar=shape, help="in place of the usual")
     arguments = parser.parse_args()
     if arguments.corpus:
         limited_links.enter_namespaces()
-    costs = Costs(*np.array(arguments.costs) / 1e9) if arguments.costs else measure()
-    table("ns of CPU: a value", "a row", "a byte", "ns on the clock: a byte", "a message")
-    row(*(cost * 1e9 for cost in costs))
+    table("ns of CPU: a value", "of that, its owner's", "a row", "a byte", "ns on the clock: a byte", "a message")
+    measured = [np.array(arguments.costs) / 1e9] if arguments.costs else [measure() for _ in range(MEASUREMENTS)]
+    for each in measured:
+        row(*(cost * 1e9 for cost in each))
+    costs = Costs(*np.median(measured, axis=0))
     report(wikipedia(arguments.gigabits * 1000 * MEGABIT, arguments.clump), costs)
     if arguments.corpus:
         check(arguments.corpus, costs, arguments.check or CHECKS)

@@ -74,6 +74,17 @@ def test_each_node_gets_its_own_messages_on_each_subject_and_no_port_is_opened(p
     assert listening_ports() == ports
 
 
+def test_a_node_sends_at_most_two_messages_more_than_it_has_received(posts):
+    for post in posts:
+        post.connect()
+    with ThreadPoolExecutor(4) as pool:
+        first = pool.submit(posts[0].exchange, "subject", list("abcd"))
+        time.sleep(0.3)
+        assert not posts[3]._received
+        others = list(pool.map(lambda post: post.exchange("subject", [None] * 4)[0], posts[1:]))
+    assert [first.result()[0], *others] == list("abcd")
+
+
 @pytest.mark.parametrize("seconds", [0, 0.2], ids=["before", "after"])
 def test_a_node_that_leaves_before_or_after_it_is_reached_ends_the_wait(posts, seconds):
     threading.Timer(seconds, posts[2].close).start()
