@@ -160,7 +160,6 @@ def test_when_the_drivers_link_stays_down_one_message_ends_the_run_and_it_resume
     assert report["state"] == "failed"
     assert "can't reach the driver" in report["error"], report
     assert not re.search(r"Traceback|distributed\.", "".join([report["error"], *report["notices"]])), report
-    print(report["error"], *report["notices"], sep="\n==\n")  # XXX
     assert_same_as_unbroken(site, site.submit(*training(site)))
     assert "Resuming from a checkpoint" in site.logs()
 
