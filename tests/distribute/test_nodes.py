@@ -74,6 +74,17 @@ def test_each_node_gets_its_own_messages_on_each_subject_and_no_port_is_opened(p
     assert listening_ports() == ports
 
 
+def test_a_node_sends_at_most_two_messages_more_than_it_has_received(posts):
+    for post in posts:
+        post.connect()
+    with ThreadPoolExecutor(4) as pool:
+        first = pool.submit(posts[0].exchange, "subject", list("abcd"))
+        time.sleep(0.3)
+        assert not posts[3]._received
+        others = list(pool.map(lambda post: post.exchange("subject", [None] * 4)[0], posts[1:]))
+    assert [first.result()[0], *others] == list("abcd")
+
+
 @pytest.mark.parametrize("seconds", [0, 0.2], ids=["before", "after"])
 def test_a_node_that_leaves_before_or_after_it_is_reached_ends_the_wait(posts, seconds):
     threading.Timer(seconds, posts[2].close).start()
@@ -124,12 +135,15 @@ def test_one_thread_on_each_node_is_reproducible_with_synonyms(client, text, tmp
     assert first.meta["summary"]["synonym_ratio"] == pytest.approx(0.1, abs=0.01)
 
 
-def test_a_slow_link_changes_no_vector(text, tmp_path, monkeypatch):
+def test_a_slow_link_changes_no_vector_and_carries_four_messages_a_round(text, tmp_path, monkeypatch):
     options = SMALL | {"nodes": 2, "epochs": 1}
     monkeypatch.setattr(merger, "FREQUENT_VISITS", 10**9)  # so that all rows are merged during training
     exchange = AllToAll.exchange
 
+    tags = []
+
     def slow_exchange(post, tag, sent):
+        tags.append(tag)
         time.sleep(0.02 * post.node)
         return exchange(post, tag, sent)
 
@@ -138,6 +152,8 @@ def test_a_slow_link_changes_no_vector(text, tmp_path, monkeypatch):
         monkeypatch.setattr(AllToAll, "exchange", slow_exchange)
         slow = kaug.train(text, tmp_path / "slow.zarr", on=own, **options)
     assert np.array_equal(quick.vectors, slow.vectors)
+    # Two to start, four in each round, and one for each matrix to gather the model
+    assert len(set(tags)) == 2 + 4 * slow.meta["summary"]["merging"]["rounds"] + 2
 
 
 def test_divergence_on_a_node_is_named(client, text, tmp_path):
