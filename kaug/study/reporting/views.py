@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean, stdev
 from typing import Literal, NamedTuple
 
-from scipy import stats
+import scipy  # which loads `stats` only when it is used
 
 from kaug.study.grid import Cell, spell
 from kaug.study.results import Outcome, Row
@@ -49,7 +49,7 @@ def point(rows: list[Row]) -> Point | None:
     if deviations:
         margin = fmean(deviations)
     elif len(scores) > 1:
-        margin = stats.t.ppf(0.975, len(scores) - 1) * stdev(scores) / len(scores) ** 0.5
+        margin = scipy.stats.t.ppf(0.975, len(scores) - 1) * stdev(scores) / len(scores) ** 0.5
     else:
         return Point(scores[0], rows[0]["low"], rows[0]["high"])
     mean = fmean(scores)

@@ -3,8 +3,8 @@
 from typing import TypedDict
 
 import numpy as np
+import scipy  # which loads `stats` only when it is used
 from numpy.typing import NDArray
-from scipy.stats import binomtest
 
 from kaug.wmd.labels.voting import Classes
 
@@ -42,7 +42,7 @@ class PairedTest(TypedDict):
 
 def accuracy(predicted: Classes, truth: Classes) -> Accuracy:
     correct = int(np.sum(predicted == truth))
-    low, high = binomtest(correct, len(truth)).proportion_ci(method="wilson")
+    low, high = scipy.stats.binomtest(correct, len(truth)).proportion_ci(method="wilson")
     return Accuracy(accuracy=correct / len(truth), interval=[float(low), float(high)], correct=correct)
 
 
@@ -75,5 +75,5 @@ def paired_test(first: Classes, second: Classes, truth: Classes) -> PairedTest:
         only_first=only_first,
         only_second=only_second,
         difference=(only_first - only_second) / len(truth),
-        p_value=float(binomtest(only_first, disagreements).pvalue) if disagreements else 1.0,
+        p_value=float(scipy.stats.binomtest(only_first, disagreements).pvalue) if disagreements else 1.0,
     )
