@@ -44,9 +44,8 @@ class AllToAll:
         self._addresses = addresses
         # Each node starts with the next, so that they don't all write to the same one first.
         self._others = [(self.node + offset) % self.nodes for offset in range(1, self.nodes)]
-        self._held: dict[
-            Hashable, deque[tuple[int, _Tagged]]
-        ] = {}  # by tag: messages not yet due, with their receivers
+        # By tag: the messages that are not yet due, with their receivers
+        self._held: dict[Hashable, deque[tuple[int, _Tagged]]] = {}
         self._unsent: list[asyncio.Queue[_Tagged | None]] = [asyncio.Queue() for _ in addresses]  # None ends each
         self._received: dict[Hashable, dict[int, Any]] = {}  # by tag, then by sender
         self._changed = threading.Condition()
