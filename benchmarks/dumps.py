@@ -1,4 +1,4 @@
-"""Dumps: kaug's prose and speed beside wikiextractor's and another kaug's, and one worker against two."""
+"""Dumps: kaug's prose and speed beside wikiextractor's, the sentences that it loses, and one worker against two."""
 
 import argparse
 import bz2
@@ -9,7 +9,6 @@ import resource
 import sys
 import tempfile
 import time
-from collections import defaultdict
 from pathlib import Path
 
 from harness import KAUG, machine, row, run, table
@@ -34,27 +33,6 @@ MARKUP = re.compile(
 # Tidying hides those signs, so holes are also found from the source: a template or formula that stands between words,
 # and whose neighbours have closed up. Editors' dated remarks stand for no words.
 BETWEEN = re.compile(r"\b(\w+ \w+) (?:\{\{(?![^{}]*date=)[^{}]*\}\}|<math>[^<]*</math>)[,.]? (\w+ \w+)")
-# Prints the least CPU time of three readings, and saves the prose. It runs under either version of kaug.
-TIMED_READING = """
-import sys, time
-from pathlib import Path
-from kaug import corpus
-if Path(corpus.__file__).with_name("survey.py").exists():
-    from kaug.corpus.readers.documents import Reading, read
-    from kaug.corpus.survey import survey
-else:
-    from kaug.corpus.documents import Reading, read
-    from kaug.corpus.plan import survey
-dump, scratch = map(Path, sys.argv[1:])
-seconds = []
-for _ in range(3):
-    began = time.process_time()
-    spans, dropped = survey([dump], scratch / "spool")
-    texts = [text for span in spans for text in read(span, Reading(), type(dropped)())[0]]
-    seconds.append(time.process_time() - began)
-(scratch / "prose.txt").write_text("\\n".join(texts), "utf-8")
-print(min(seconds))
-"""
 
 
 def closed_up(source, text):
@@ -104,38 +82,15 @@ def compare(options, scratch):
             )
 
 
-def lost_sentences(summary):
-    """How many sentences a corpus lost, their share, and the templates most to blame."""
-    amounts = {each["reason"]: each["amount"] for each in summary["dropped"]}
-    lost = amounts.get(losses.SENTENCES, 0)
-    blamed = [f"{reason[reason.index('{{') :]} {amount}" for reason, amount in amounts.items() if "{{" in reason]
-    return f"{lost} ({lost / (lost + summary['sentences']):.2%})", ", ".join(blamed)
-
-
-def against(options, scratch):
-    """Each version runs in turn, and its best time counts."""
-    versions = {"other": options.other.resolve(), "this": Path(__file__).resolve().parents[1]}
-    python = sys.executable, "-P"  # or the working folder's kaug would come first
-    leave = {}  # to read a piece that ends in mid-page, for a version that needs it
-    for name, folder in versions.items():
-        usage = run(*python, "-m", "kaug", "prepare", "--help", PYTHONPATH=str(folder)).output
-        leave[name] = ["--allow-damaged"] if "--allow-damaged" in usage else []
-    table("dump", "kaug", "CPU ms to prose", "whole command, CPU s", "holes", "markup", "closed up", "lost", "blamed")
+def lost(options, scratch):
+    """How many sentences each dump loses to templates, and the templates most to blame."""
+    table("dump", "lost", "most to blame")
     for path in options.dumps:
-        prepare = "prepare", path, "-o", scratch / "corpus", "--overwrite", "--workers", 1, "--json"
-        readings, commands, texts = defaultdict(list), defaultdict(list), {}
-        for _ in range(options.rounds):
-            for name, folder in versions.items():
-                timed = run(*python, "-c", TIMED_READING, path, scratch, PYTHONPATH=str(folder))
-                readings[name].append(float(timed.output))
-                texts[name] = (scratch / "prose.txt").read_text("utf-8")
-                commands[name].append(run(*python, "-m", "kaug", *prepare, *leave[name], PYTHONPATH=str(folder)))
-        source = bz2.decompress(path.read_bytes())
-        for name, text in texts.items():
-            whole = min(timed.cpu_seconds for timed in commands[name])
-            faults = len(HOLES.findall(text)), len(MARKUP.findall(text)), closed_up(source, text)
-            lost = lost_sentences(commands[name][0].json)
-            row(path.name, name, round(1000 * min(readings[name])), f"{whole:.2f}", *faults, *lost)
+        summary = run(*KAUG, "prepare", path, "-o", scratch / "corpus", "--overwrite", "--allow-damaged", "--json").json
+        amounts = {each["reason"]: each["amount"] for each in summary["dropped"]}
+        count = amounts.get(losses.SENTENCES, 0)
+        blamed = [f"{reason[reason.index('{{') :]} {amount}" for reason, amount in amounts.items() if "{{" in reason]
+        row(path.name, f"{count} ({count / (count + summary['sentences']):.2%})", ", ".join(blamed))
 
 
 def build(options, _):
@@ -160,15 +115,13 @@ def scale(options, scratch):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(required=True)
-    tasks = compare, against, build, scale
-    comparing, versus, building, scaling = parsers = [commands.add_parser(task.__name__) for task in tasks]
+    tasks = compare, lost, build, scale
+    comparing, losing, building, scaling = parsers = [commands.add_parser(task.__name__) for task in tasks]
     for command, task in zip(parsers, tasks, strict=True):
         command.set_defaults(task=task)
     comparing.add_argument("dumps", nargs="+", type=Path, help="bzip2 dumps in UTF-8")
     comparing.add_argument("--peer", help="a folder that holds the wikiextractor package, unless it is installed")
-    versus.add_argument("other", type=Path, help="a checkout of another version of kaug")
-    versus.add_argument("dumps", nargs="+", type=Path, help="bzip2 dumps")
-    versus.add_argument("--rounds", type=int, default=3)
+    losing.add_argument("dumps", nargs="+", type=Path, help="bzip2 dumps")
     building.add_argument("output", type=Path)
     building.add_argument("dumps", nargs="+", type=Path, help="bzip2 dumps in UTF-8, whose pages are repeated")
     building.add_argument("--megabytes", type=int, default=1000)
