@@ -53,7 +53,7 @@ class Vocabulary:
         """The stored items that occur `min_count` times or more."""
         counts = store.read("counts")
         size = int(np.count_nonzero(counts >= min_count))
-        return cls(store.read("keys", stop=size).tolist(), store.read("kinds", stop=size), counts[:size].copy())
+        return cls(store.texts("keys", stop=size), store.read("kinds", stop=size), counts[:size].copy())
 
 
 class TaskRunner(Protocol):

@@ -215,12 +215,13 @@ class Store:
         with self.opened(name) as array:
             yield from array.chunks(array.chunks_of(rows))
 
-    def texts(self, name: str) -> list[str]:
-        """An array of strings, without the detour through NumPy's strings that `read` would take."""
+    def texts(self, name: str, stop: int | None = None) -> list[str]:
+        """An array of strings, or those before `stop`, without the detour through NumPy's strings that `read` takes."""
         texts: list[str] = []
         with self.opened(name) as array:
-            for _, chunk in array.chunks(array.chunks_between(0, array.shape[0])):
-                texts += chunk.tolist()
+            stop = array.shape[0] if stop is None else stop
+            for first_row, chunk in array.chunks(array.chunks_between(0, stop)):
+                texts += chunk[: stop - first_row].tolist()
         return texts
 
     def read(self, name: str, into: Array | None = None, rows: Array | None = None, stop: int | None = None) -> Array:

@@ -13,6 +13,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import compress
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -99,13 +100,17 @@ class Lookup:
         keys = phrases.spellings(written, self.has_phrases) if isinstance(written, str) else []
         return next((row for row in map(self.locate, keys) if row is not None), None)
 
-    def rows(self, keys: list[str]) -> list[int]:
-        """The rows of keys that the model is known to have. Without the dictionary, one scan finds them all."""
+    def exact_rows(self, keys: list[str]) -> list[int | None]:
+        """What `row` gives for each key. Without the dictionary, one scan finds them all."""
         if self._scans_left <= 0:
-            return [self.exact[key] for key in keys]
+            return list(map(self.exact.get, keys))
         is_wanted = map(set(keys).__contains__, self.keys)
         row_of = {self.keys[row]: row for row in compress(range(len(self.keys)), is_wanted)}
-        return [row_of[key] for key in keys]
+        return list(map(row_of.get, keys))
+
+    def rows(self, keys: list[str]) -> list[int]:
+        """The rows of keys that the model is known to have."""
+        return cast(list[int], self.exact_rows(keys))
 
     def locate(self, word: str) -> int | None:
         """The row of `word`, or else of a key that differs from it only in case or in Unicode form. It may be blank."""

@@ -56,6 +56,8 @@ def count_kinds(items: Vocabulary) -> dict[str, int]:
 
 def mark_tags_spelled_like_words(keys: list[str], is_word: NDArray[np.bool_]) -> None:
     """A model's keys must differ, whatever their kinds."""
+    if is_word.all():
+        return
     words = set(compress(keys, is_word.tolist()))
     clashing = [row for row in np.flatnonzero(~is_word).tolist() if keys[row] in words]
     if clashing:

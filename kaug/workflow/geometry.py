@@ -81,8 +81,10 @@ class Geometry:
         return f"<Geometry, mean cosine distances: {', '.join(means) or 'no pairs'}>"
 
 
-def contextual_pairs(corpus: Corpus, find: Callable[[str], int | None], window: int, workers: int) -> RowPairs:
-    """A sample of the pairs of words that stand within `window` of each other, and that `find` has rows for."""
+def contextual_pairs(
+    corpus: Corpus, find: Callable[[list[str]], list[int | None]], window: int, workers: int
+) -> RowPairs:
+    """A sample of the pairs of words that stand within `window` of each other, and that `find` gives rows for."""
     shard_words = np.array(corpus.shard_words)
     shards = contexts.spread_shards(corpus)
     draws = np.ceil(DRAWS * shard_words[shards] / max(1, shard_words[shards].sum())).astype(int)
@@ -92,7 +94,7 @@ def contextual_pairs(corpus: Corpus, find: Callable[[str], int | None], window: 
 
     # Each word is spelled and looked up once, however often it was drawn.
     ids, index_pairs = np.unique(id_pairs, return_inverse=True)
-    rows = np.array([NO_ROW if row is None else row for row in map(find, corpus.spell(ids))], int)
+    rows = np.array([NO_ROW if row is None else row for row in find(corpus.spell(ids))], int)
     return distinct(rows[index_pairs])
 
 
@@ -101,7 +103,7 @@ def _usable_contextual_pairs(model: Model, corpus: Corpus | files.PathLike | Non
     if corpus is not None:
         window = model.meta.get("settings", {}).get("window", Training.window)
         opened = corpus if isinstance(corpus, Corpus) else Corpus(corpus)
-        pairs = contextual_pairs(opened, model.lookup.locate, window, workers)
+        pairs = contextual_pairs(opened, model.lookup.locate_all, window, workers)
     elif model.contexts is not None:
         pairs = model.contexts.astype(np.int64)
     else:

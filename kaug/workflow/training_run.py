@@ -114,8 +114,8 @@ class TrainingRun:
             "provenance": {"kaug": __version__, "created": created, "corpus": corpus.key} | self.provenance,
             "summary": contents.meta["summary"] | {"damaged": corpus.summary.get("damaged", [])},
         }
-        row_of = Lookup(contents.keys, False).exact.get
-        contexts = geometry.contextual_pairs(corpus, row_of, self.settings.window, self.threads).astype(np.int32)
+        rows_of = Lookup(contents.keys, False).exact_rows
+        contexts = geometry.contextual_pairs(corpus, rows_of, self.settings.window, self.threads).astype(np.int32)
         return replace(contents, meta=meta, contexts=contexts.view)
 
     def _train_replicas(self, checkpoints: Checkpoints, job: Job, state: State) -> dict[str, Any]:
