@@ -4,11 +4,13 @@ A new release may change any of them. tests/distribute/test_dask_internals.py th
 """
 
 import asyncio
+import functools
 import os
 import pickle
 import time
 from collections.abc import Callable, Coroutine
 from typing import Any, NamedTuple
+from unittest import mock
 
 import dask
 from distributed import Client, Worker
@@ -100,13 +102,16 @@ class JobCommands(NamedTuple):
     job_id_pattern: str  # its group `job_id` finds the id in what `submit` prints
 
 
+@functools.cache
 def _job_class(scheduler: str) -> Any:
-    # Imported here, since workers need only the functions above.
-    from dask_jobqueue.htcondor import HTCondorJob
-    from dask_jobqueue.lsf import LSFJob
-    from dask_jobqueue.pbs import PBSJob
-    from dask_jobqueue.sge import SGEJob
-    from dask_jobqueue.slurm import SLURMJob
+    # Imported here, since workers need only the functions above. As it is imported, the package sets a handler by which
+    # Ctrl-C ends the process as a success, and that call fails on any thread but the main one.
+    with mock.patch("signal.signal"):
+        from dask_jobqueue.htcondor import HTCondorJob
+        from dask_jobqueue.lsf import LSFJob
+        from dask_jobqueue.pbs import PBSJob
+        from dask_jobqueue.sge import SGEJob
+        from dask_jobqueue.slurm import SLURMJob
 
     return {"slurm": SLURMJob, "sge": SGEJob, "pbs": PBSJob, "lsf": LSFJob, "htcondor": HTCondorJob}[scheduler]
 

@@ -3,6 +3,8 @@
 import asyncio
 import queue
 import re
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -100,3 +102,17 @@ def test_a_header_holds_only_directives():
     lines = dask_internals.job_header("slurm", name="train", cores=3, memory="1GiB", queue="long").splitlines()
     assert {"#SBATCH --cpus-per-task=3", "#SBATCH -p long"} <= set(lines)
     assert all(line.startswith("#SBATCH ") for line in lines)
+
+
+@pytest.mark.parametrize("call", ["job_commands('slurm')", "ThreadPoolExecutor().submit(job_commands, 'pbs').result()"])
+def test_ctrl_c_still_interrupts_once_any_thread_has_used_a_scheduler(call):
+    program = f"""
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from kaug.distribute.dask_internals import job_commands
+signal.signal(signal.SIGINT, signal.default_int_handler)
+{call}
+signal.raise_signal(signal.SIGINT)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stderr.endswith("KeyboardInterrupt\n")
