@@ -43,6 +43,7 @@ MEASUREMENTS = 5  # of the costs, whose medians are used. That of a byte varies 
 # Bytes of messages a second. A frame of 1514 bytes carries 1448, and every other one is acknowledged with 66.
 MEGABIT = 1e6 / 8 * 1448 / (1514 + 66 / 2)
 WIKIPEDIA_CLUMP = 1.45  # as --corpus measures it on the sample
+CORE_SPEEDS = [1.0, 3.3]  # of CBOW-tag, in million tokens a second: about a Zen 3's, and a Zen 5's
 # Nodes, the Mbit/s of each one's link, epochs, and the seconds between checkpoints. They suit 2 million words.
 CHECKS = [(2, 5, 1, 600), (2, 12, 3, 8), (4, 16, 3, 600), (6, 8, 1, 600)]
 # Training is kept cheap, so that the links matter more than this machine's few cores.
@@ -218,11 +219,11 @@ def measure(rows=120_000, dim=300, nodes=8, message_bytes=3_000_000):
     return Costs(shared / dim, serving / dim, own, *sending / (2 * message_bytes), small_message)
 
 
-def wikipedia(link, clump):
-    """CBOW-tag at a million tokens a core second. The number of rows above a count falls as its power -0.57."""
+def wikipedia(link, clump, speed):
+    """CBOW-tag at so many million tokens a core second. The number of rows above a count falls as its power -0.57."""
     tokens, rows = 2_250_000_000, 2_800_000
     counts = np.minimum(5 * (np.arange(1, rows + 1) / rows) ** (-1 / 0.57), tokens / 1000)
-    size = {"words": tokens, "units": tokens * 32 // 250_000, "core_seconds": tokens / 1e6}
+    size = {"words": tokens, "units": tokens * 32 // 250_000, "core_seconds": tokens / speed / 1e6}
     return Run(counts, clump, sample=1e-4, dim=300, epochs=5, threads=16, cores=16, link=link, **size)
 
 
@@ -281,6 +282,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gigabits", type=float, default=10, help="of each node's link")
     parser.add_argument("--clump", type=float, default=WIKIPEDIA_CLUMP, help="1 if words fall at random")
+    parser.add_argument("--speeds", type=float, nargs="+", default=CORE_SPEEDS, help="million tokens a core second")
     parser.add_argument("--costs", type=float, nargs=len(Costs._fields), help="as printed, in place of measuring them")
     parser.add_argument("--corpus", help="a prepared one")
     shape = ("NODES", "MEGABITS", "EPOCHS", "CHECKPOINT_SECONDS")
@@ -293,7 +295,9 @@ def main():
     for each in measured:
         row(*(cost * 1e9 for cost in each))
     costs = Costs(*np.median(measured, axis=0))
-    report(wikipedia(arguments.gigabits * 1000 * MEGABIT, arguments.clump), costs)
+    for speed in arguments.speeds:
+        print(f"\nAt {speed:g} million tokens a core second:")
+        report(wikipedia(arguments.gigabits * 1000 * MEGABIT, arguments.clump, speed), costs)
     if arguments.corpus:
         check(arguments.corpus, costs, arguments.check or CHECKS)
 
