@@ -1,4 +1,5 @@
 import logging
+import signal
 import subprocess
 import sys
 
@@ -22,6 +23,12 @@ SLOWEST_FILES = {"test_faults.py", "test_survival.py", "test_schedulers.py", "te
 def pytest_collection_modifyitems(items):
     """The slowest files go first, so that neither test process is left with a long one at the end."""
     items.sort(key=lambda item: item.path.name not in SLOWEST_FILES)
+
+
+@pytest.fixture(autouse=True)
+def _ctrl_c_interrupts():
+    """Tests that were started in the background would ignore it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

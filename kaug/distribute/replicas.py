@@ -20,6 +20,7 @@ from threadpoolctl import threadpool_limits
 
 from kaug.distribute.messages import Abandoned, AllToAll
 from kaug.distribute.workers import STOPPING_SECONDS, Workers, finishes
+from kaug.io.locks import LockLost
 from kaug.runtime.errors import ClusterError
 from kaug.runtime.progress import log
 from kaug.training.fit import Summary
@@ -152,7 +153,7 @@ class _Driver:
                 )
             try:
                 self._watch(futures, addresses, stopping=False)
-            except Exception:
+            except (Exception, LockLost):
                 raise
             except BaseException:  # a signal: the nodes get time to write a checkpoint
                 with suppress(Exception):

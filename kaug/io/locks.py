@@ -8,7 +8,7 @@ Each has two parts, both from `filelock`, since neither is enough alone:
   exclusive creation, which every file system has. A lease that nobody touches is taken over.
 """
 
-import _thread
+import ctypes
 import errno
 import math
 import os
@@ -37,6 +37,7 @@ _LEASE_MODE = 0o644  # whatever the umask, since another account must read who h
 
 _Holder = tuple[str, int, int | None]  # a host, a process, and when that started
 _dead_holders: set[_Holder] = set()  # a driver holds several leases, and one wait serves for all
+_interrupted: dict[int, Callable[[], None]] = {}  # the threads that are giving up a lost lock, and what told each
 
 
 def _last_beat(lease: filelock.SoftFileLease) -> float | None:
@@ -121,13 +122,39 @@ def _ignoring(error_numbers: set[int]) -> Iterator[None]:
             raise
 
 
-def holding(path: Path, busy: str, wait: bool = False) -> AbstractContextManager[threading.Event]:
+class LockLost(BaseException):
+    """Another driver has taken over. This unwinds as Ctrl-C does, but work should not be saved on the way."""
+
+
+@contextmanager
+def _interruptible() -> Iterator[Callable[[], None]]:
+    """Yields a function with which another thread raises `LockLost` in this one.
+
+    A signal wouldn't do: only the main thread gets it, and a program in the background ignores Ctrl-C.
+    """
+    thread = threading.get_ident()
+
+    def interrupt() -> None:
+        if _interrupted.setdefault(thread, interrupt) is interrupt:  # a second loss would cut the cleaning up short
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(LockLost))
+
+    try:
+        yield interrupt
+    finally:
+        if _interrupted.get(thread) is interrupt:
+            del _interrupted[thread]
+
+
+@contextmanager
+def holding(path: Path, busy: str, wait: bool = False) -> Iterator[threading.Event]:
     """Hold a lock while the body runs. If another process has it, `wait`, or else raise `BusyError(busy)`.
 
     A holder that was suspended may find that another node has taken over. Then the event that this yields is set, and
     the body is interrupted with the same error.
     """
-    return _holding(path, busy, math.inf if wait else 0, _NO_FLOCK, _dead_holders, _thread.interrupt_main)
+    timeout = math.inf if wait else 0
+    with _interruptible() as interrupt, _holding(path, busy, timeout, _NO_FLOCK, _dead_holders, interrupt) as lost:
+        yield lost
 
 
 def taking_turns(path: Path, busy: str, timeout: float) -> AbstractContextManager[threading.Event]:

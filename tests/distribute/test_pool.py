@@ -66,15 +66,7 @@ def test_a_job_that_comes_and_goes_between_polls_is_replaced_and_the_last_fault_
     assert any(f"job {first} was lost just after it joined" in notice for notice in notices)
 
 
-@pytest.fixture
-def interruptible():
-    """A process that was started in the background ignores Ctrl-C."""
-    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, earlier)
-
-
-def test_a_stopped_studys_models_write_checkpoints_and_resume(text, tmp_path, monkeypatch, interruptible):
+def test_a_stopped_studys_models_write_checkpoints_and_resume(text, tmp_path, monkeypatch):
     settings = "dim = 16\nsample = 0\nepochs = 5"
     (tmp_path / "study.toml").write_text(f'seeds = [1, 2, 3]\n[corpus]\nsource = "{text}"\n[train]\n{settings}')
     train_slice = hogwild.train_slice

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import filelock
@@ -16,16 +17,17 @@ from kaug.io import locks
 from kaug.runtime.errors import BusyError
 
 HOLDER = """
-import socket, sys, time
+import signal, socket, sys, time
 from pathlib import Path
 from kaug.io import locks
 host = sys.argv[2]
 socket.gethostname = lambda: host
 locks._BEAT_SECONDS = 0.05
+signal.signal(signal.SIGINT, signal.SIG_IGN)  # as a program that was started in the background does
 try:
     with locks.holding(Path(sys.argv[1]), "taken"):
         print("held", flush=True)
-        while True:
+        for _ in range(6000):
             time.sleep(0.01)
 except Exception as error:
     print(error)
@@ -105,6 +107,45 @@ def test_a_suspended_holder_that_has_lost_its_lease_stops(path, no_flock):
             process.send_signal(signal.SIGCONT)
             assert process.stdout.read() == "taken\n"
             assert path.with_name("lock.lease").exists()
+
+
+def lose(*paths):
+    """Another driver has taken the leases. This works on for a minute unless it is interrupted."""
+    for path in paths:
+        path.with_suffix(".lease").unlink()
+    for _ in range(6000):
+        time.sleep(0.01)
+
+
+def test_the_thread_that_has_lost_a_lock_stops_and_no_other(path, monkeypatch):
+    def work():
+        with locks.holding(path, "taken"):
+            lose(path)
+
+    monkeypatch.setattr(locks, "_BEAT_SECONDS", 0.05)
+    with ThreadPoolExecutor(1) as thread:
+        for _ in range(2):
+            assert str(thread.submit(work).exception()) == "taken"
+
+
+def test_a_holder_that_has_lost_two_locks_still_cleans_up(path, monkeypatch):
+    other = path.with_name("other")
+    steps = []
+
+    def work():
+        with locks.holding(path, "taken") as first_lost, locks.holding(other, "taken") as second_lost:
+            try:
+                lose(path, other)
+            finally:
+                assert first_lost.wait(60)
+                assert second_lost.wait(60)
+                time.sleep(0.1)
+                steps.append("cleaned up")
+
+    monkeypatch.setattr(locks, "_BEAT_SECONDS", 0.05)
+    with pytest.raises(BusyError, match="taken"):
+        work()
+    assert steps == ["cleaned up"]
 
 
 def test_a_driver_that_holds_only_flock_keeps_others_out(path):

@@ -139,7 +139,6 @@ def test_a_stop_and_a_resume_change_nothing(text, trained, tmp_path, monkeypatch
             time.sleep(0.2)
         return train_slice(*arguments)
 
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts out ignoring it
     monkeypatch.setattr(hogwild, "train_slice", interrupting)
     with pytest.raises(KeyboardInterrupt):
         kaug.train(text, tmp_path / "m.zarr", **SUBWORDS)

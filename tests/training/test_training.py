@@ -14,6 +14,7 @@ import pytest
 import kaug
 from kaug import KaugError
 from kaug.corpus import shards, vocabulary
+from kaug.io import locks
 from kaug.settings.training import Training
 from kaug.training import stream
 from kaug.training.parallel import hogwild, hot_rows
@@ -66,6 +67,25 @@ def test_one_thread_and_a_seed_reproduce_exactly(text, model):
     assert not np.array_equal(kaug.train(text, seed=2, **SMALL).vectors, model.vectors)
 
 
+def test_a_run_that_was_taken_over_writes_nothing_more(text, tmp_path, monkeypatch):
+    train_slice = hogwild.train_slice
+
+    def losing_the_lease(objective, sampler, sentences, rate, thread):
+        if rate:
+            for lease in tmp_path.glob("*/*.lease"):
+                lease.unlink()
+                time.sleep(1)
+        return train_slice(objective, sampler, sentences, rate, thread)
+
+    monkeypatch.setattr(locks, "_BEAT_SECONDS", 0.05)
+    monkeypatch.setattr(hogwild, "train_slice", losing_the_lease)
+    with pytest.raises(KaugError, match="Another kaug"):
+        kaug.train(text, tmp_path / "model.zarr", **SMALL)
+    [folder] = tmp_path.iterdir()
+    assert workspace.output_of(folder) == tmp_path / "model.zarr"
+    assert not list(folder.rglob("checkpoint-*"))
+
+
 @pytest.mark.parametrize("stop_after", [1, 17, 40])
 def test_a_stop_and_a_resume_change_nothing(sentences, tmp_path, monkeypatch, stop_after):
     monkeypatch.setattr(shards, "SHARD_TOKENS", 9000)
@@ -84,7 +104,6 @@ def test_a_stop_and_a_resume_change_nothing(sentences, tmp_path, monkeypatch, st
         return train_slice(objective, sampler, sentences, rate, thread)
 
     limit = -1
-    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts out ignoring it
     monkeypatch.setattr(hogwild, "train_slice", counting)
     unbroken = kaug.train(corpus, **options)
     slices = sum(trained)

@@ -13,6 +13,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from kaug.io.locks import LockLost
 from kaug.jit.simd import Matrix
 from kaug.runtime import progress, stopping
 from kaug.runtime.errors import KaugError
@@ -104,6 +105,8 @@ class Trainer:
                     state.save_or_warn(checkpoints.folder)
         except DivergenceError:
             raise  # these vectors are not worth keeping
+        except LockLost:
+            raise  # the folder is another driver's now
         except BaseException:
             state.save_or_warn(checkpoints.folder)
             raise
