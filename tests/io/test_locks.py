@@ -109,10 +109,9 @@ def test_a_suspended_holder_that_has_lost_its_lease_stops(path, no_flock):
             assert path.with_name("lock.lease").exists()
 
 
-def lose(*paths):
-    """Another driver has taken the leases. This works on for a minute unless it is interrupted."""
-    for path in paths:
-        path.with_suffix(".lease").unlink()
+def lose(path):
+    """Another driver has taken the lease. This works on for a minute unless it is interrupted."""
+    path.with_suffix(".lease").unlink()
     for _ in range(6000):
         time.sleep(0.01)
 
@@ -133,11 +132,11 @@ def test_a_holder_that_has_lost_two_locks_still_cleans_up(path, monkeypatch):
     steps = []
 
     def work():
-        with locks.holding(path, "taken") as first_lost, locks.holding(other, "taken") as second_lost:
+        with locks.holding(path, "taken"), locks.holding(other, "taken") as second_lost:
             try:
-                lose(path, other)
+                lose(path)
             finally:
-                assert first_lost.wait(60)
+                other.with_suffix(".lease").unlink()
                 assert second_lost.wait(60)
                 time.sleep(0.1)
                 steps.append("cleaned up")

@@ -7,6 +7,7 @@ import errno
 import json
 import os
 import shutil
+import threading
 from collections import Counter
 from pathlib import Path
 
@@ -58,6 +59,7 @@ class Saboteur:
         self.passed = set()
         self.made = Counter()
         self.fault = self.failed_at = self.snapshot = None
+        self.one_at_a_time = threading.Lock()  # a kill stops all threads, so none may go on during a snapshot
         for name in ("rename", "replace"):
             monkeypatch.setattr(os, name, self._wrapped(getattr(os, name)))
 
@@ -75,7 +77,11 @@ class Saboteur:
             if is_step and path.name.startswith(MADE_ONCE):
                 self.made[path] += 1
 
-        return moving
+        def moving_in_turn(source, target):
+            with self.one_at_a_time:
+                moving(source, target)
+
+        return moving_in_turn
 
     def attempt(self, job, fault, snapshot=None):
         """The step at which the job failed, or None if it has no step left."""
