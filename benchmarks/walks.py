@@ -37,11 +37,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--only", choices=CORPORA, metavar="CORPUS", help="one row of the table")
     arguments = parser.parse_args()
     logging.getLogger("kaug").setLevel("WARNING")
 
     table("corpus", "dim", "gensim CBOW", "kaug CBOW", "gensim skip-gram", "kaug skip-gram")
-    for name, (make, dim) in CORPORA.items():
+    for name in [arguments.only] if arguments.only else CORPORA:
+        make, dim = CORPORA[name]
         runs = []
         for seed in range(1, arguments.seeds + 1):
             sequences = make(seed)

@@ -21,7 +21,6 @@ from kaug.text.items import Kind
 from kaug.training import arguments, encoding, samplers, start, vocabulary
 from kaug.training.continuing import placing
 from kaug.training.continuing.old import OldModel
-from kaug.training.kernels.sampling import SEQUENCE_NOISE_WEIGHT
 from kaug.training.knowledge import Knowledge
 from kaug.training.language import is_language
 from kaug.training.parallel.job import Job
@@ -62,11 +61,9 @@ def fit(
         summary["lexicon"] = usage.announce(links, knowledge.lexicon, items.keys)
     all_counts = items.counts + knowledge.old.counts_of(items) if knowledge.old else items.counts
     if links and settings.synonym_ratio:
-        sampler = samplers.with_synonyms(links, all_counts, stream, settings, threads)
+        sampler = samplers.with_synonyms(links, all_counts, stream, settings, threads, language=chosen_start.language)
     else:
-        sampler = samplers.without_synonyms(all_counts, settings)
-    if settings.objective == "cbow" and not chosen_start.language:
-        sampler = sampler._replace(cbow_noise_weight=SEQUENCE_NOISE_WEIGHT)
+        sampler = samplers.without_synonyms(all_counts, settings, language=chosen_start.language)
 
     job = Job(settings, stream, sampler, items.counts, parts.find(items, settings) if settings.subwords else None)
     if remote:

@@ -13,7 +13,7 @@ from kaug.knowledge.resolver import Synonyms
 from kaug.runtime.errors import KaugError
 from kaug.settings.training import Training
 from kaug.training.kernels.draws import alias_tables
-from kaug.training.kernels.sampling import ANTONYM, Sampler
+from kaug.training.kernels.sampling import ANTONYM, SEQUENCE_NOISE_WEIGHT, Sampler
 from kaug.training.parallel import hogwild
 from kaug.training.stream import Slice, Stream
 from kaug.training.totals import Totals
@@ -24,10 +24,10 @@ _FEWEST_TRIAL_WORDS = 1_000_000  # unless the whole run has fewer
 _SAFETY_MARGIN = 0.95  # on a ratio that a message suggests, since the message rounds it
 
 
-def without_synonyms(counts: NDArray[np.int64], settings: Training) -> Sampler:
-    """word2vec's sampler, for rows with these counts."""
+def without_synonyms(counts: NDArray[np.int64], settings: Training, *, language: bool) -> Sampler:
+    """word2vec's sampler, for rows with these counts. Only a `language` trains as well on fewer noise rows."""
     noise = alias_tables(np.arange(len(counts)), counts**settings.noise_power, starts=np.array([0, len(counts)]))
-    return Sampler(
+    sampler = Sampler(
         window=settings.window,
         negative=settings.negative,
         noise=noise,
@@ -37,17 +37,20 @@ def without_synonyms(counts: NDArray[np.int64], settings: Training) -> Sampler:
         synonym_rate=0.0,
         tags=settings.objective == "cbow-tag",
     )
+    if language:
+        return sampler
+    return sampler._replace(cbow_noise_weight=SEQUENCE_NOISE_WEIGHT, skipgram_noise_weight=SEQUENCE_NOISE_WEIGHT)
 
 
 def with_synonyms(
-    synonyms: Synonyms, counts: NDArray[np.int64], stream: Stream, settings: Training, threads: int
+    synonyms: Synonyms, counts: NDArray[np.int64], stream: Stream, settings: Training, threads: int, *, language: bool
 ) -> Sampler:
     """A sampler whose synonyms add `settings.synonym_ratio` of all predictions."""
     if settings.objective != "skipgram":  # only skip-gram can train an antonym away from a context
         synonyms = synonyms.attracting()
     flagged_rows = np.where(synonyms.weights < 0, synonyms.rows + ANTONYM, synonyms.rows)
     chances = abs(synonyms.weights) * counts[synonyms.rows] ** settings.synonym_power
-    one_copy_each = without_synonyms(counts, settings)._replace(
+    one_copy_each = without_synonyms(counts, settings, language=language)._replace(
         synonyms=alias_tables(flagged_rows, chances, synonyms.starts),
         synonym_starts=synonyms.starts,
         parts=synonyms.parts,

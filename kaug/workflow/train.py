@@ -49,7 +49,7 @@ _HOLDING_OUT_VERSION = 1  # of the rule that finds the other forms of held-out p
 BYTES_PER_VALUE = 8  # a model, like a checkpoint, has two float32 matrices
 
 _REQUEST_FORM = 1  # the hash of a request keeps this form for good: users' work is found by it
-_ALIKE_ON_LANGUAGES = {1, 2}  # these versions differ only in how they start on other sequences
+_ALIKE_ON_LANGUAGES = {1, 2}  # these versions differ only in how they train other sequences
 _RUN_KEY = RecordKind("key of a model in the making", 1)
 
 

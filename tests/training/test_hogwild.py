@@ -16,7 +16,7 @@ DIM = 16
 def test_hot_copies_and_extra_input_rows_leave_one_threads_result_as_it_is(sentences, tmp_path, objective):
     settings = Training.of(objective=objective, sample=0)
     items, stream = fit.open_stream(kaug.prepare(sentences[:200], tmp_path / "c.zarr"), settings)
-    sampler = samplers.without_synonyms(items.counts, settings)
+    sampler = samplers.without_synonyms(items.counts, settings, language=True)
     [corpus_slice] = stream.slices(stream.plan(0, np.arange(20), units_done=0), readers=1)
     rows = len(items.keys)
     start = np.random.default_rng(0).normal(0, 0.1, (2, rows, DIM)).astype(np.float32)

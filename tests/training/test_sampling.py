@@ -72,7 +72,7 @@ def draw(
     noise=None,
     synonyms=None,
     rate=0.0,
-    weight=2.5,
+    weight=None,
     **encoding_options,
 ):
     """What the sampler makes of sentences of rows. `synonyms` are those of row 0, with their weights."""
@@ -81,7 +81,9 @@ def draw(
     synonyms = synonyms or {}
     starts = np.array([0] + [len(synonyms)] * size)
     aliases = draws.alias_tables(np.array(list(synonyms), int), np.array(list(synonyms.values()), float), starts)
-    sampler = sampling.Sampler(window, negative, noise, aliases, starts, 1, rate, objective == "cbow-tag", weight)
+    sampler = sampling.Sampler(window, negative, noise, aliases, starts, 1, rate, objective == "cbow-tag")
+    if weight:
+        sampler = sampler._replace(cbow_noise_weight=weight, skipgram_noise_weight=weight)
 
     token_count = len(encoded.tokens)
     largest = sampling.largest_tile(sampler)
@@ -120,9 +122,10 @@ def expected_pairs(sentences, size, window):
     st.lists(st.lists(st.integers(0, 8), min_size=1, max_size=25), min_size=1, max_size=6),
     st.integers(1, 12),
     st.integers(1, 20),
+    st.sampled_from([sampling.SKIPGRAM_NOISE_WEIGHT, sampling.SEQUENCE_NOISE_WEIGHT]),
 )
-def test_skipgram_pairs_equal_brute_force(sentences, window, negative):
-    drawn = draw("skipgram", sentences, 9, window, negative)
+def test_skipgram_pairs_equal_brute_force(sentences, window, negative, weight):
+    drawn = draw("skipgram", sentences, 9, window, negative, weight=weight)
     np.testing.assert_allclose(drawn.positive, expected_pairs(sentences, 9, window), atol=1e-4)
     np.testing.assert_allclose(drawn.negative.sum(1), negative * drawn.positive.sum(1), rtol=1e-4)
 

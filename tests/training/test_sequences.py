@@ -49,6 +49,17 @@ def test_the_defaults_are_as_good_as_gensims(gensim, objective, make):
     assert score(model) > score(peer) - 0.025
 
 
+def test_skipgram_draws_enough_noise_for_baskets(gensim):
+    """With as few noise rows as a language needs, it trails gensim here."""
+    leads = []
+    for seed in (1, 2, 3):
+        sequences = baskets(seed, items=5000, skew=1.2, count=15_000)
+        peer = gensim.Word2Vec(sequences, sg=1, vector_size=64, workers=1, seed=seed).wv
+        model = kaug.train(sequences, objective="skipgram", dim=64, threads=1, seed=seed)
+        leads.append(score(model) - score(peer))
+    assert np.mean(leads) > 0
+
+
 @pytest.mark.parametrize(
     "make",
     [

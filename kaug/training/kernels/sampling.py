@@ -20,9 +20,9 @@ from kaug.training.kernels.draws import ONE, AliasTable, RandomState, draw, rand
 from kaug.training.kernels.tiles import BLOCK, WIDTH, Tiles
 
 # How many of word2vec's draws one noise row stands for
-NOISE_WEIGHT = 2.0  # in skip-gram, about; at 2.4, analogies lose 0.01
-CBOW_NOISE_WEIGHT = 2.5  # in CBOW, at most
-SEQUENCE_NOISE_WEIGHT = 1.0  # in CBOW on walks and baskets, which lose up to 0.04 at a language's weight
+SKIPGRAM_NOISE_WEIGHT = 2.0  # about; at 2.4, analogies lose 0.01
+CBOW_NOISE_WEIGHT = 2.5  # at most
+SEQUENCE_NOISE_WEIGHT = 1.0  # on walks and baskets; at a language's weight, CBOW loses up to 0.04 and skip-gram 0.02
 
 # How many blocks a noise row serves; a power of two
 NOISE_USES = 8
@@ -65,6 +65,7 @@ class Sampler(NamedTuple):
         synonym_rate: The mean number of synonym copies of an example that has a word with synonyms.
         tags: Whether a word's tags are trained with it, as in CBOW-tag.
         cbow_noise_weight: How many of word2vec's draws one of CBOW's noise rows may stand for.
+        skipgram_noise_weight: About how many one of skip-gram's stands for.
     """
 
     window: int
@@ -76,6 +77,7 @@ class Sampler(NamedTuple):
     synonym_rate: float
     tags: bool = False
     cbow_noise_weight: float = CBOW_NOISE_WEIGHT
+    skipgram_noise_weight: float = SKIPGRAM_NOISE_WEIGHT
 
 
 class SamplerState(NamedTuple):
@@ -111,7 +113,7 @@ def largest_tile(sampler: Sampler) -> TileSize:
     neighbours = WIDTH + 2 * sampler.window
     targets = WIDTH * MOST_ITEMS if sampler.tags else WIDTH
     most_predictions = max(sampler.window + 1, targets)
-    noise = math.ceil(sampler.negative * most_predictions / NOISE_WEIGHT) + BLOCK
+    noise = math.ceil(sampler.negative * most_predictions / sampler.skipgram_noise_weight) + BLOCK
     of_cbow_couple = BLOCK * math.ceil(targets / 2 * (1 + sampler.negative / sampler.cbow_noise_weight) / BLOCK)
     return TileSize(inputs=neighbours, outputs=max(max(neighbours, targets) + noise, 2 * of_cbow_couple))
 

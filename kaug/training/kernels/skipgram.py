@@ -9,7 +9,7 @@ import numpy as np
 from kaug.jit.compiling import inner
 from kaug.jit.simd import LANES, cycle, row, splat, store
 from kaug.training.kernels import sampling
-from kaug.training.kernels.sampling import ANTONYM, COPIES_LEFT, NOISE_WEIGHT, ROW, Sampler, SamplerState
+from kaug.training.kernels.sampling import ANTONYM, COPIES_LEFT, ROW, Sampler, SamplerState
 from kaug.training.kernels.tiles import BLOCK, INPUTS, OUTPUTS, WIDTH, Tiles
 
 # A tile of synonyms has this much fewer noise rows, which pays for fetching the synonyms'. At 0.5, SimLex suffers.
@@ -79,7 +79,8 @@ def draw_tile(
     most_pairs *= 1 - _NOISE_SAVED_ON_SYNONYMS * synonym_pairs / (natural_pairs + synonym_pairs)
 
     # Round to the nearest whole block, but take at least `negative` noise rows.
-    wanted = max(int(sampler.negative * most_pairs / NOISE_WEIGHT) + BLOCK // 2, sampler.negative + BLOCK - 1)
+    noise_rows = int(sampler.negative * most_pairs / sampler.skipgram_noise_weight)
+    wanted = max(noise_rows + BLOCK // 2, sampler.negative + BLOCK - 1)
     stop_output = first_output + (stop_target - first_target + wanted) // BLOCK * BLOCK
     predictions = cycle((state.predictions[0], state.predictions[1], state.predictions[2], state.predictions[3]))
     sampling.add_noise(sampler, state, tiles, first_output, stop_target + to_output, stop_output, predictions)

@@ -9,6 +9,7 @@ from typing import TypedDict
 from kaug.corpus.store import Corpus
 from kaug.settings.training import Training
 from kaug.training import fit, samplers, start
+from kaug.training.language import is_language
 from kaug.training.parallel.job import Job
 from kaug.training.parallel.trainer import Trainer
 from kaug.training.totals import Totals
@@ -28,7 +29,8 @@ class Point(TypedDict):
 def curve(corpus: Corpus, settings: Training, most_threads: int, seconds: float) -> Iterator[Point]:
     """Train for some seconds on 1, 2, 4 and so on up to `most_threads` threads, and keep no model."""
     items, stream = fit.open_stream(corpus, settings)
-    job = Job(settings, stream, samplers.without_synonyms(items.counts, settings), items.counts)
+    sampler = samplers.without_synonyms(items.counts, settings, language=is_language(stream, items))
+    job = Job(settings, stream, sampler, items.counts)
     powers_of_two = [1 << power for power in range(most_threads.bit_length())]
     one_threads_speed = None
     for threads in sorted({*powers_of_two, most_threads}):

@@ -23,6 +23,7 @@ from kaug.runtime import drafts
 from kaug.runtime.errors import DamagedStoreError
 from kaug.settings.training import Training
 from kaug.training import arguments, fit, samplers, start
+from kaug.training.language import is_language
 from kaug.training.parallel.job import Job
 from kaug.training.parallel.trainer import Trainer
 from kaug.training.state import CHECKPOINT, checkpoints_in
@@ -169,10 +170,11 @@ def _short_job(model: ModelWork, whole: Preparation, all_rows: int) -> tuple[Job
     rows = len(items.keys) if settings.subwords else max(len(items.keys), min(all_rows, most_rows))
     counts = _noise_counts(items, rows, all_rows, whole, model.settings)
     links = model.knowledge().links(items.keys, items.kinds, whole.sample) if settings.synonym_ratio else None
+    language = is_language(stream, items)
     if links:
-        sampler = samplers.with_synonyms(links, counts, stream, settings, threads=1)
+        sampler = samplers.with_synonyms(links, counts, stream, settings, threads=1, language=language)
     else:
-        sampler = samplers.without_synonyms(counts, settings)
+        sampler = samplers.without_synonyms(counts, settings, language=language)
     return Job(settings, stream, sampler, counts, parts.find(items, settings) if settings.subwords else None), items
 
 
