@@ -26,21 +26,6 @@ def models(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module")
-def steady(models):
-    """An explorer for the tests that don't stop it."""
-    with Explorer(models, "first.zarr") as running:
-        yield running
-
-
-@pytest.fixture
-def file(models):
-    """The steady explorer's marks file, which doesn't exist yet."""
-    path = models / "kaug-marks.json"
-    path.unlink(missing_ok=True)
-    return path
-
-
 @pytest.fixture
 def start(models, tmp_path, monkeypatch):
     """A function that starts an explorer with a new token, and with its marks in the test's folder."""
@@ -51,6 +36,18 @@ def start(models, tmp_path, monkeypatch):
             return stack.enter_context(Explorer(tmp_path, models / model, "--marks", marks, port=port))
 
         yield started
+
+
+@pytest.fixture
+def file(tmp_path):
+    """The steady explorer's marks file, which doesn't exist yet."""
+    return tmp_path / "marks.json"
+
+
+@pytest.fixture
+def steady(start, file):
+    """An explorer for a test that doesn't stop it. None is shared, since a closed page's marks can arrive late."""
+    return start(marks=file)
 
 
 def opened(profile, explorer, judge="ada"):
