@@ -20,6 +20,7 @@ from kaug.knowledge import choosing
 from kaug.model.model import load
 from kaug.model.store import MODEL
 from kaug.runtime.errors import KaugError
+from kaug.runtime.stopping import WAKING_SECONDS
 
 USUAL_PORT = 8765
 _ANY_PORT = 0
@@ -122,6 +123,7 @@ def serve(
         _, bound_port = listener.getsockname()
         try:
             ready(f"http://127.0.0.1:{bound_port}/?token={token}", bound_port)
-            thread.join()
+            while thread.is_alive():
+                thread.join(WAKING_SECONDS)
         finally:
             logging.getLogger("waitress").setLevel(logging.CRITICAL)  # it would complain that its socket has closed

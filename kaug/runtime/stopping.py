@@ -1,9 +1,13 @@
-"""Ctrl-C for a call that no signal reaches, such as a task on another machine's worker."""
+"""Ctrl-C for a call that no signal reaches: a task on another machine's worker, or a thread that only waits."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+
+# The system may hand a signal to any thread, but Python acts on it only once the main thread wakes.
+# So a long wait for other threads is made of waits of this length.
+WAKING_SECONDS = 0.2
 
 
 class Stopped(BaseException):

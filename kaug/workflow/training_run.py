@@ -36,7 +36,6 @@ from kaug.workflow.inputs import Combined, Texts
 from kaug.workflow.resuming.keys import Key
 
 _SPLITTING_FIELDS = {"pretokenized", "language", "splitter", "phrases"}  # of a model's metadata
-_LONGEST_WAIT = 1e6  # seconds; a timer can't wait for ever
 
 
 @dataclass(frozen=True)
@@ -96,7 +95,7 @@ class TrainingRun:
         """Train, with any checkpoints in `folder`, and add the metadata that a model keeps."""
         if self.settings.objective == "cbow-tag" and not any(folder.glob("checkpoint-*")):  # a begun run goes on
             coverage.check(corpus)
-        checkpoints = Checkpoints(folder, min(self.nodes.checkpoint_every, _LONGEST_WAIT))
+        checkpoints = Checkpoints(folder, self.nodes.checkpoint_every)
         is_local = self.backend is None and self.nodes.nodes == 1
         remote = None if is_local else partial(self._train_replicas, checkpoints)
         contents = fit(corpus, self.settings, self.knowledge, self.threads, checkpoints if resumable else None, remote)

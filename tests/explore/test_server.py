@@ -1,6 +1,9 @@
 """Starting the explorer, and who may use it."""
 
+import signal
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -8,6 +11,15 @@ from kaug import KaugError
 from kaug.explore import app, guard, server
 from tests.explore.api_client import TOKEN
 from tests.support.explorers import FIRST
+
+SIGNALLED_IN_A_THREAD = """
+import signal, threading
+from kaug import cli
+from kaug.cli import explore
+
+explore._announce = lambda *_: threading.Timer(0.5, signal.raise_signal, [signal.SIGTERM]).start()
+cli.main()
+"""
 
 
 def test_the_token_guards_every_route(client, marks):
@@ -76,3 +88,9 @@ def test_a_link_to_a_model_gives_it_its_name(tmp_path, monkeypatch):
     monkeypatch.setattr(app, "create", stop)
     with pytest.raises(InterruptedError, match=r"^plain\.zarr$"):
         server.serve([tmp_path / "plain.zarr"], 0, tmp_path / "marks.json", print)
+
+
+def test_a_signal_that_another_thread_takes_stops_the_explorer(tmp_path, stored):
+    line = [sys.executable, "-c", SIGNALLED_IN_A_THREAD, "explore", stored, "--port", "0"]
+    ended = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=60, check=False)
+    assert (ended.returncode, ended.stderr) == (128 + signal.SIGTERM, "Stopped.\n")

@@ -120,6 +120,25 @@ def test_a_stop_and_a_resume_change_nothing(sentences, tmp_path, monkeypatch, st
     assert sorted(path.name for path in tmp_path.iterdir()) == ["corpus.zarr", "lexicon.txt", "model.zarr"]
 
 
+def test_a_signal_that_a_training_thread_takes_stops_the_run(text, tmp_path, monkeypatch):
+    train_slice = hogwild.train_slice
+    rates = []
+
+    def signalling(objective, sampler, sentences, rate, thread):
+        if rate and len(rates) < 100:
+            rates.append(rate)
+            time.sleep(0.1)
+            if len(rates) == 3:
+                signal.raise_signal(signal.SIGINT)  # in this thread alone
+        return train_slice(objective, sampler, sentences, rate, thread)
+
+    monkeypatch.setattr(hogwild, "train_slice", signalling)
+    with pytest.raises(KeyboardInterrupt):
+        kaug.train(text, tmp_path / "model.zarr", **SMALL | {"epochs": 100})  # which are 100 slices at least
+    assert len(rates) < 100
+    assert list(tmp_path.glob("model.zarr.partial-*/checkpoint-*"))
+
+
 @pytest.mark.parametrize("sent", [signal.SIGTERM, signal.SIGKILL])
 def test_a_killed_command_resumes_to_the_same_vectors(text, tmp_path, command, sent):
     words = ["train", text, "-o", "m.zarr", "--dim", 24, "--epochs", 150, "--threads", 1, "--sample", 0]

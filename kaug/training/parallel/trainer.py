@@ -2,8 +2,9 @@
 
 import math
 import threading
+import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from itertools import islice
@@ -111,7 +112,7 @@ class Trainer:
             state.save_or_warn(checkpoints.folder)
             raise
 
-    def train(self, slices: Iterator[Slice], seconds: float | None = None) -> None:
+    def train(self, slices: Iterator[Slice], seconds: float = math.inf) -> None:
         """Go on until the time is up, the slices end, a thread fails, or the user interrupts."""
         self._pausing.clear()
         with ThreadPoolExecutor(len(self._threads)) as pool:
@@ -120,7 +121,7 @@ class Trainer:
                     futures = [pool.submit(self._run_sweeps, slices, self._sweeps)]
                 else:
                     futures = [pool.submit(self._run_thread, slices, thread) for thread in self._threads]
-                wait(futures, seconds, FIRST_EXCEPTION)
+                _wait_for(futures, seconds)
             finally:
                 self._pausing.set()
         for future in futures:
@@ -186,6 +187,15 @@ class Trainer:
         epochs_left = epochs - 1 - epoch
         if self._log_progress and epochs_left % math.ceil(epochs / _MOST_LOGGED_EPOCHS) == 0:
             self._log_progress()
+
+
+def _wait_for(threads: list[Future[None]], seconds: float) -> None:
+    """Wait until the time is up, all threads have ended, or one has failed."""
+    deadline = time.monotonic() + seconds
+    while (seconds_left := deadline - time.monotonic()) > 0:
+        ended, running = wait(threads, min(seconds_left, stopping.WAKING_SECONDS), FIRST_EXCEPTION)
+        if not running or any(thread.exception() for thread in ended):
+            return
 
 
 def _spread_pages(matrices: list[Matrix], threads: int) -> None:
