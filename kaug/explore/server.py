@@ -5,7 +5,8 @@ import logging
 import os
 import socket
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from flask import Flask
@@ -28,6 +29,7 @@ _PORTS_FOR_MARKS = range(20_000, 30_000)  # below those that the system hands ou
 _THREADS = 32  # most only wait for a search, so that completion never queues behind them
 _MOST_CONNECTIONS = 500
 _LARGEST_REQUEST = 4 << 20  # bytes
+_FINISHING_SECONDS = 3  # for the requests that are under way at a stop
 
 
 def _ports_to_try(port: int | None, marks: MarksFile) -> list[int]:
@@ -62,7 +64,8 @@ def _model_names(paths: Sequence[Path]) -> list[str]:
     return names
 
 
-def _start_server_thread(application: Flask, listener: socket.socket) -> threading.Thread:
+@contextmanager
+def _server_thread(application: Flask, listener: socket.socket) -> Iterator[threading.Thread]:
     """On the main thread, Waitress would swallow the exception that a signal raises."""
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     server = create_server(
@@ -76,7 +79,11 @@ def _start_server_thread(application: Flask, listener: socket.socket) -> threadi
     )
     thread = threading.Thread(target=server.run, daemon=True)
     thread.start()
-    return thread
+    try:
+        yield thread
+    finally:
+        logging.getLogger("waitress").setLevel(logging.CRITICAL)  # it would complain that its socket has closed
+        server.task_dispatcher.shutdown(timeout=_FINISHING_SECONDS)
 
 
 def _is_index(path: Path) -> bool:
@@ -119,11 +126,9 @@ def serve(
     names = _model_names(paths)
     with _listen(_ports_to_try(port, marks_file)) as listener:
         models, index = _open(paths, names)
-        thread = _start_server_thread(app.create(models, marks_file, token, index, lexicons), listener)
+        application = app.create(models, marks_file, token, index, lexicons)
         _, bound_port = listener.getsockname()
-        try:
+        with _server_thread(application, listener) as thread:
             ready(f"http://127.0.0.1:{bound_port}/?token={token}", bound_port)
             while thread.is_alive():
                 thread.join(WAKING_SECONDS)
-        finally:
-            logging.getLogger("waitress").setLevel(logging.CRITICAL)  # it would complain that its socket has closed

@@ -1,14 +1,18 @@
 """Starting the explorer, and who may use it."""
 
+import json
 import signal
 import socket
 import subprocess
 import sys
+from contextlib import suppress
+from urllib.request import Request, urlopen
 
 import pytest
 
 from kaug import KaugError
 from kaug.explore import app, guard, server
+from kaug.explore.judging.marks import MarksFile
 from tests.explore.api_client import TOKEN
 from tests.support.explorers import FIRST
 
@@ -18,6 +22,19 @@ from kaug import cli
 from kaug.cli import explore
 
 explore._announce = lambda *_: threading.Timer(0.5, signal.raise_signal, [signal.SIGTERM]).start()
+cli.main()
+"""
+SIGNALLED_WHILE_SAVING = """
+import os, signal, time
+from kaug import cli
+from kaug.explore.judging.marks import MarksFile
+
+def signalling(file, table, write=MarksFile._write):
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(1)
+    write(file, table)
+
+MarksFile._write = signalling
 cli.main()
 """
 
@@ -94,3 +111,18 @@ def test_a_signal_that_another_thread_takes_stops_the_explorer(tmp_path, stored)
     line = [sys.executable, "-c", SIGNALLED_IN_A_THREAD, "explore", stored, "--port", "0"]
     ended = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=60, check=False)
     assert (ended.returncode, ended.stderr) == (128 + signal.SIGTERM, "Stopped.\n")
+
+
+def test_a_stopped_explorer_finishes_the_mark_that_it_is_saving(tmp_path):
+    FIRST.save(tmp_path / "first.zarr")
+    [(answer, _)] = FIRST.ask("objects", "eat", 1)
+    mark = {"judge": "ada", "ask": "objects", "item": "eat", "answer": answer, "right": True}
+    line = [sys.executable, "-c", SIGNALLED_WHILE_SAVING, "explore", "first.zarr", "--marks=marks.json", "--port=0"]
+    with subprocess.Popen(line, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as explorer:
+        address = explorer.stdout.readline().strip().replace("/?", "/api/marks?")
+        request = Request(address, json.dumps(mark).encode(), {"Content-Type": "application/json"})
+        with suppress(OSError):  # the explorer may end before it has sent its answer
+            urlopen(request, timeout=60).close()
+    assert explorer.returncode == 128 + signal.SIGTERM
+    assert [saved.answer for saved in MarksFile(tmp_path / "marks.json").read()] == [answer]
+    assert not list(tmp_path.glob("*.lease"))
