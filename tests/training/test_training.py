@@ -86,8 +86,9 @@ def test_a_run_that_was_taken_over_writes_nothing_more(text, tmp_path, monkeypat
     assert not list(folder.rglob("checkpoint-*"))
 
 
+@pytest.mark.parametrize("checkpoint_every", [600, 0.05])  # at 0.05, the stop comes in a pause for a checkpoint
 @pytest.mark.parametrize("stop_after", [1, 17, 40])
-def test_a_stop_and_a_resume_change_nothing(sentences, tmp_path, monkeypatch, stop_after):
+def test_a_stop_and_a_resume_change_nothing(sentences, tmp_path, monkeypatch, stop_after, checkpoint_every):
     monkeypatch.setattr(shards, "SHARD_TOKENS", 9000)
     (tmp_path / "lexicon.txt").write_text("seaa farma\nseab townb skyb\n")
     options = SMALL | {"synonym_ratio": 0.1, "lexicon": tmp_path / "lexicon.txt"}
@@ -99,6 +100,7 @@ def test_a_stop_and_a_resume_change_nothing(sentences, tmp_path, monkeypatch, st
     def counting(objective, sampler, sentences, rate, thread):
         trained.append(rate > 0)
         if sum(trained) == limit:
+            time.sleep(0.1)
             signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
             time.sleep(0.2)
         return train_slice(objective, sampler, sentences, rate, thread)
@@ -110,7 +112,7 @@ def test_a_stop_and_a_resume_change_nothing(sentences, tmp_path, monkeypatch, st
     limit = stop_after
     trained.clear()
     with pytest.raises(KeyboardInterrupt):
-        kaug.train(corpus, tmp_path / "model.zarr", **options)
+        kaug.train(corpus, tmp_path / "model.zarr", checkpoint_every=checkpoint_every, **options)
     assert not (tmp_path / "model.zarr").exists()
     limit = -1
     resumed = kaug.train(corpus, tmp_path / "model.zarr", **options)

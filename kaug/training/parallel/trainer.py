@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Self
@@ -74,7 +75,9 @@ class Trainer:
         self._untrained_loss = (1 + settings.negative) * math.log(2)
         self._slices_lock = threading.Lock()
         self._totals_lock = threading.Lock()
+        self._working_locks = [threading.Lock() for _ in range(threads)]  # each is held while its thread works
         self._pausing = threading.Event()
+        self._has_ended = False
         self._stop_request = stopping.Request()
         self._log_progress: Callable[[], None] | None = None
         # Compile the kernel before any clock starts.
@@ -109,18 +112,20 @@ class Trainer:
         except LockLost:
             raise  # the folder is another driver's now
         except BaseException:
+            self._end_threads()
             state.save_or_warn(checkpoints.folder)
             raise
 
     def train(self, slices: Iterator[Slice], seconds: float = math.inf) -> None:
         """Go on until the time is up, the slices end, a thread fails, or the user interrupts."""
+        if self._sweeps:
+            tasks = [partial(self._run_sweeps, slices, self._sweeps)]
+        else:
+            tasks = [partial(self._run_thread, slices, thread) for thread in self._threads]
         self._pausing.clear()
-        with ThreadPoolExecutor(len(self._threads)) as pool:
+        with ThreadPoolExecutor(len(tasks)) as pool:
             try:
-                if self._sweeps:
-                    futures = [pool.submit(self._run_sweeps, slices, self._sweeps)]
-                else:
-                    futures = [pool.submit(self._run_thread, slices, thread) for thread in self._threads]
+                futures = [pool.submit(self._work, number, task) for number, task in enumerate(tasks)]
                 _wait_for(futures, seconds)
             finally:
                 self._pausing.set()
@@ -132,6 +137,19 @@ class Trainer:
         loss = self.state.totals(epoch).mean_loss
         if loss > _WORST_EPOCH_LOSS * self._untrained_loss:
             raise DivergenceError.in_epoch(self._job.settings, epoch, loss)
+
+    def _work(self, number: int, task: Callable[[], None]) -> None:
+        with self._working_locks[number]:
+            if not self._has_ended:
+                task()
+
+    def _end_threads(self) -> None:
+        """Wait until no thread works, nor ever will. A signal can cut short the pool's own wait for them."""
+        self._has_ended = True
+        self._pausing.set()
+        for lock in self._working_locks:
+            with lock:
+                pass
 
     def _run_thread(self, slices: Iterator[Slice], thread: ThreadState) -> None:
         """A thread finishes every slice that it takes, so whenever all threads rest, `state.done` is exact."""
